@@ -1,0 +1,1 @@
+"""Feature effects and their heterogeneity, as xarray Datasets."""

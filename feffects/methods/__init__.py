@@ -1,0 +1,1 @@
+"""One public function a file, and the steps that they share."""

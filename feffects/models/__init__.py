@@ -1,0 +1,1 @@
+"""Getting predictions, slopes and Shapley values out of a model."""

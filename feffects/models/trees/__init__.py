@@ -1,0 +1,1 @@
+"""The tree engine: exact answers from the structure of an ensemble."""

@@ -1,0 +1,1 @@
+"""Building results and computing with them."""
