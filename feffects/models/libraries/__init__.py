@@ -6,7 +6,7 @@ from typing import Any
 from feffects.models.libraries.base import Adapter
 
 # Top-level packages, each with a module of the same name here that defines `adapt(model)`.
-LIBRARIES: tuple[str, ...] = ()
+LIBRARIES = ("catboost", "lightgbm", "sklearn", "statsmodels", "torch", "xgboost")
 
 
 def adapt(model: Any) -> Adapter:

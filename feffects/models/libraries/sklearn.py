@@ -1,0 +1,130 @@
+"""scikit-learn's estimators, and the way to those that wrap another model."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from feffects.models import libraries
+from feffects.models.libraries import links, pipelines, sklearn_trees
+from feffects.models.libraries.base import (
+    Adapter,
+    Predictor,
+    labels_only,
+    lineage,
+    overridden,
+    require_stock,
+    unfitted,
+)
+from feffects.models.trees.forest import Forest, Unreadable
+
+LINKS = {
+    "IdentityLink": links.IDENTITY,
+    "LogLink": links.LOG,
+    "LogitLink": links.LOGIT,
+    "HalfLogitLink": links.scaled_logit(2),
+    "MultinomialLogit": links.SOFTMAX,
+}
+
+
+def adapt(model: Any) -> Adapter:
+    kinds = lineage(model, "sklearn")
+    stock = not overridden(model, "sklearn")
+    if "Pipeline" in kinds:
+        for step in pipelines.transformers(model.steps[:-1]):
+            _require_fitted(step)
+        return pipelines.Pipeline(model, libraries.adapt(model.steps[-1][1]))
+    if stock and "FrozenEstimator" in kinds:
+        return libraries.adapt(model.estimator)
+    if stock and "BaseSearchCV" in kinds:
+        if not hasattr(model, "best_estimator_"):
+            raise unfitted(model, "Call its fit method first, with refit enabled.")
+        return libraries.adapt(model.best_estimator_)
+    _require_fitted(model)
+    return Estimator(model)
+
+
+class Estimator(Adapter):
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        self.kinds = lineage(model, "sklearn")
+        self.trees = sklearn_trees.reader(model, self.kinds)
+
+    def response(self) -> Predictor:
+        predictor = super().response()
+        if predictor.quantity == "prediction" and self.kinds & {"ClassifierMixin", "ClusterMixin"}:
+            raise labels_only(self.model)
+        if self._columns_are_not_classes(predictor):
+            return replace(predictor, classes=None)
+        classes = getattr(self.model, "classes_", None)
+        if isinstance(classes, list) and np.ndim(classes[0]):  # several targets
+            labels = [f"y{j}={label}" for j, own in enumerate(classes) for label in own]
+            return replace(predictor, call=partial(_side_by_side, predictor.call), classes=labels)
+        return predictor
+
+    def link(self) -> Predictor | None:
+        model, link = self.model, self._link()
+        if link is None:
+            return None
+        if "ClassifierMixin" in self.kinds:
+            return Predictor(model.decision_function, link.quantity, model.classes_)
+        if link.inverse is None:
+            return Predictor(model.predict, link.quantity)
+        raw = model._raw_predict if self.trees else model._linear_predictor
+        return Predictor(raw, link.quantity)
+
+    def categorical(self, names: Sequence[Hashable]) -> set[int]:
+        return self.trees.categorical(names) if self.trees else set()
+
+    def reading_cost(self) -> float | None:
+        return self.trees.cost() if self.trees else None
+
+    def forest(self, names: Sequence[Hashable], link: bool) -> Forest:
+        if self.trees is None:
+            return super().forest(names, link)
+        require_stock(self.model, "sklearn")
+        own_link = self._link()
+        if own_link is None and (link or hasattr(self.model, "_loss")):
+            raise Unreadable(f"{type(self.model).__name__} has no link that feffects knows")
+        return self.trees.read(names, None if link or own_link is None else own_link.inverse)
+
+    def _link(self) -> links.Link | None:
+        model = self.model
+        if self.kinds & {"BaseGradientBoosting", "BaseHistGradientBoosting"}:
+            return LINKS.get(type(model._loss.link).__name__)
+        if "_GeneralizedLinearRegressor" in self.kinds:
+            return LINKS.get(type(model._base_loss.link).__name__)
+        if self.kinds & {"LogisticRegression", "LinearDiscriminantAnalysis"}:
+            return links.LOGIT if len(model.classes_) == 2 else links.SOFTMAX
+        if "SGDClassifier" in self.kinds and model.loss == "log_loss":
+            return links.LOGIT
+        return None
+
+    def _columns_are_not_classes(self, predictor: Predictor) -> bool:
+        """Whether there is a column per yes-or-no label, or per pair of classes."""
+        model = self.model
+        binarizer = getattr(model, "label_binarizer_", getattr(model, "_label_binarizer", None))
+        pairwise = getattr(model, "decision_function_shape", None) == "ovo"
+        return (
+            "ClassifierChain" in self.kinds
+            or getattr(binarizer, "y_type_", "").startswith("multilabel")
+            or (pairwise and predictor.quantity != "probability" and len(model.classes_) > 2)
+        )
+
+
+def _require_fitted(model: Any) -> None:
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
+    # Someone else's estimator may have no state to show, and work all the same.
+    if lineage(model, "sklearn") and hasattr(model, "fit") and not overridden(model, "sklearn"):
+        try:
+            check_is_fitted(model)
+        except NotFittedError:
+            raise unfitted(model) from None
+
+
+def _side_by_side(call: Callable[[Any], Any], table: Any) -> np.ndarray:
+    return np.hstack(call(table))
