@@ -217,7 +217,7 @@ READABLE = {
     "xgb pruned": case(XGB(tree_method="exact", enable_categorical=False, gamma=8, max_depth=5)),
     "xgb one leaf": case(XGB(gamma=1e9)),
     "xgb dart": case(XGB(booster="dart", rate_drop=0.5)),
-    "xgb forest": case(xgb.XGBRFClassifier(**SMALL, n_jobs=1), y="classes"),
+    "xgb forest": case(XGBC(num_parallel_tree=2, subsample=0.7), y="classes"),
     "xgb stopped": case(xgb_stopped),
     "xgb stopped booster": case(lambda X, y: xgb_stopped(X, y).get_booster()),
     "xgb targets": case(XGB(), y="targets"),
@@ -278,6 +278,10 @@ READABLE = {
     "pipeline imputed": case(imputed(GBC()), "text", "binary"),
     "pipeline pandas": case(imputed(Cat()).set_output(transform="pandas"), "text"),
     "pipeline shuffled": case(imputed(XGB()), "text", then=lambda X: shuffled(X).assign(extra=1)),
+    "pipeline native": case(
+        encoded(pre.RobustScaler(), LGB(), ["b"]).set_output(transform="pandas"), "mixed"
+    ),
+    "pipeline splines": case(encoded(pre.SplineTransformer(handle_missing="zeros"), XGB(), ["b", "z"])),
     "pipeline bins": case(make_pipeline(pre.KBinsDiscretizer(4), Forest()), "array"),
     "pipeline selector": case(make_pipeline(SelectKBest(f_regression, k=2), GB()), "numbers"),
     "pipeline union": case(
@@ -308,6 +312,8 @@ UNREADABLE = {
     "lgb override": case(DoubledLGB(**LIGHT)),
     "lgb linear leaves": case(LGB(linear_tree=True)),
     "lgb early exit": case(LGBC(pred_early_stop=True), y="binary"),
+    "lgb two margins": case(LGBC(objective="multiclass", num_class=2), y="binary"),
+    "cat two margins": case(CatC(loss_function="MultiClass"), y="binary"),
     "cat statistics": case(Cat(cat_features=["k"])),
     "cat uncertainty": case(Cat(loss_function="RMSEWithUncertainty")),
     "pipeline pca": case(make_pipeline(PCA(3), Forest()), "numbers"),

@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike
 from feffects.models.trees.forest import Forest, Unreadable
 
 MAX_SUBSET_BYTES = 2**28
+# Reasons for refusal that several libraries share.
+OTHER_COLUMNS = "X does not have the columns that the model was fitted on"
+TWO_MARGINS = "a multiclass objective gives this binary classifier two raw outputs"
 
 
 @dataclass(frozen=True)

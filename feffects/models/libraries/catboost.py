@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from feffects.models.libraries import links, tables
-from feffects.models.libraries.assembly import assemble, owners, starts
+from feffects.models.libraries.assembly import OTHER_COLUMNS, TWO_MARGINS, assemble, owners, starts
 from feffects.models.libraries.base import (
     Adapter,
     Predictor,
@@ -57,7 +57,7 @@ class CatBoost(Adapter):
             method = getattr(self.model, "predict_proba", self.model.predict)
         elif self.classifies:
             method = partial(self.model.predict, prediction_type="Probability")
-        elif self.own_link is links.LOG and "Ranker" not in type(self.model).__name__:
+        elif self.own_link is links.LOG:
             method = partial(self.model.predict, prediction_type="Exponent")
         else:
             method = self.model.predict
@@ -84,6 +84,8 @@ class CatBoost(Adapter):
             raise Unreadable("CatBoost's statistics of categories and text mix features")
         if self.own_link is None:
             raise Unreadable(f"unknown CatBoost loss {self.loss}")
+        if self.loss.startswith("MultiClass") and len(self.model.classes_) == 2:
+            raise Unreadable(TWO_MARGINS)
         with TemporaryDirectory() as folder:  # the export goes only to a file
             path = Path(folder, "model.json")
             self.model.save_model(str(path), format="json")
@@ -102,18 +104,15 @@ class CatBoost(Adapter):
         used = np.unique(feature[nodes["left"] >= 0])
         source = self._positions(used.tolist(), names)
         if max(source) >= len(names):
-            raise Unreadable("X does not have the columns that the model was fitted on")
+            raise Unreadable(OTHER_COLUMNS)
         nodes["value"] *= scale
-        inverse_link = None if link else self.own_link.inverse
-        if self.loss.startswith("MultiClass") and nodes["value"].shape[1] == 2:
-            raise Unreadable(f"{self.loss} with two classes has two raw outputs")
         return assemble(
             **nodes,
             column=np.searchsorted(used, feature),
             missing_left=nan_left[feature],
             output=0,
             base=np.broadcast_to(bias or 0.0, nodes["value"].shape[1]),
-            inverse_link=inverse_link,
+            inverse_link=None if link else self.own_link.inverse,
             encode=partial(_encode, source),
             source=source,
         )
@@ -140,11 +139,11 @@ class CatBoost(Adapter):
 
 
 def _call(method: Any, table: Any) -> np.ndarray:
+    if isinstance(table, np.ndarray):
+        return method(table.view())  # CatBoost may make the array that it is given read-only
     if tables.is_arrow(table):
         table = tables.to_pandas(table)
-    elif isinstance(table, np.ndarray):
-        table = table.view()  # CatBoost may make the array that it is given read-only
-    return method(table)
+    return method(tables.without_nullables(table))
 
 
 def _encode(source: list[int], table: Any) -> np.ndarray:

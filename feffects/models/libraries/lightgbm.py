@@ -10,7 +10,14 @@ import numpy as np
 import pandas as pd
 
 from feffects.models.libraries import links, tables
-from feffects.models.libraries.assembly import CategorySplits, assemble, owners, starts
+from feffects.models.libraries.assembly import (
+    OTHER_COLUMNS,
+    TWO_MARGINS,
+    CategorySplits,
+    assemble,
+    owners,
+    starts,
+)
 from feffects.models.libraries.base import Adapter, Predictor, overridden, require_stock, unfitted
 from feffects.models.trees.forest import Forest, Unreadable
 
@@ -45,11 +52,10 @@ class LightGBM(Adapter):
         self.objective, *options = self.header.get("objective", "custom").split()
         self.options = dict(option.partition(":")[::2] for option in options)
         self.n_outputs = int(self.header["num_tree_per_iteration"])
-        # A random forest's raw score is a sum, though its prediction comes from the mean.
         best, total = self.booster.best_iteration, self.booster.current_iteration()
-        self.divisor = (
-            (best if 0 < best < total else total) if "average_output" in self.header else 1
-        )
+        self.rounds = best if 0 < best < total else total
+        # A random forest's raw score is a sum, though its prediction comes from the mean.
+        self.divisor = self.rounds if "average_output" in self.header else 1
 
     def response(self) -> Predictor:
         if overridden(self.model, "lightgbm"):
@@ -70,7 +76,7 @@ class LightGBM(Adapter):
         return {j for j, info in enumerate(described) if info[0] != "[" and info != "none"}
 
     def reading_cost(self) -> float:
-        return 1200.0
+        return 800.0
 
     def forest(self, names: Sequence[Hashable], link: bool) -> Forest:
         require_stock(self.model, "lightgbm")
@@ -79,9 +85,11 @@ class LightGBM(Adapter):
             raise Unreadable(f"unknown LightGBM objective {self.objective}")
         if getattr(self.model, "pred_early_stop", False):
             raise Unreadable("pred_early_stop uses a different number of trees for each row")
+        if self.n_outputs == 2 and self._classes() is not None:
+            raise Unreadable(TWO_MARGINS)
         if len(names) != self.booster.num_feature():
-            raise Unreadable("X does not have the columns that the model was fitted on")
-        fields = _fields(self.booster.model_to_string().partition("\nend of trees")[0])
+            raise Unreadable(OTHER_COLUMNS)
+        fields = _fields(self._dump())
         if "1" in fields["is_linear"]:
             raise Unreadable("linear leaves are not step functions")
         nodes, zero_is_missing = _nodes(fields)
@@ -99,6 +107,16 @@ class LightGBM(Adapter):
             encode=encoder,
             source=np.arange(len(names)),
         )
+
+    def _dump(self) -> str:
+        """The trees as text, in pieces, since LightGBM writes anything over 1 MiB twice."""
+        round_size = sum(map(int, self.header["tree_sizes"].split()))
+        step = max(1, 2**19 // max(round_size, 1))
+        pieces = (
+            self.booster.model_to_string(min(step, self.rounds - start), start)
+            for start in range(0, self.rounds, step)
+        )
+        return "\n".join(piece.rpartition("\nend of trees")[0] for piece in pieces)
 
     def _link(self) -> links.Link | None:
         if "sigmoid" in self.options:
@@ -159,7 +177,7 @@ def _fields(text: str) -> dict[str, list[str]]:
 
 
 def _nodes(fields: dict[str, list[str]]) -> tuple[dict[str, Any], np.ndarray]:
-    """Node arrays, with each tree's splits before its leaves, and the columns where 0 is missing."""
+    """Node arrays, each tree's splits before its leaves, and the columns where 0 is missing."""
 
     def numbers(key: str, dtype: type = np.int64) -> np.ndarray:
         return np.fromstring(" ".join(fields[key]).strip(), dtype, sep=" ")

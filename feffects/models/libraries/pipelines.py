@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from feffects.models.libraries import tables
 from feffects.models.libraries.base import (
     Adapter,
     Predictor,
@@ -59,11 +60,11 @@ class Pipeline(Adapter):
             raise Unreadable(trace.obstacle)
         forest = self.final.forest(_names(trace.columns), link)
         source = np.array([column.source for column in trace.columns], np.int32)
-        encode = partial(_run, self.steps, forest.encode)
+        encode = partial(run, self.steps, forest.encode)
         return replace(forest, encode=encode, source=source[forest.source])
 
     def _after_steps(self, predictor: Predictor) -> Predictor:
-        return replace(predictor, call=partial(_run, self.steps, predictor.call), jacobian=None)
+        return replace(predictor, call=partial(run, self.steps, predictor.call), jacobian=None)
 
 
 def transformers(steps: Sequence[tuple[str, Any]]) -> Iterator[Any]:
@@ -183,7 +184,9 @@ def _names(columns: list[Column]) -> list[Hashable]:
     return [column.name for column in columns]
 
 
-def _run(steps: Sequence[Any], then: Callable[[Any], Any], table: Any) -> Any:
+def run(steps: Sequence[Any], then: Callable[[Any], Any], table: Any) -> Any:
+    """Call a function on a table once it has been through the steps."""
+    table = tables.for_numpy(table)
     for step in steps:
         table = step.transform(table)
     return then(table)

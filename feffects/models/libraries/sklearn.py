@@ -54,6 +54,7 @@ class Estimator(Adapter):
 
     def response(self) -> Predictor:
         predictor = super().response()
+        predictor = replace(predictor, call=_guarded(predictor.call))
         if predictor.quantity == "prediction" and self.kinds & {"ClassifierMixin", "ClusterMixin"}:
             raise labels_only(self.model)
         if self._columns_are_not_classes(predictor):
@@ -69,13 +70,18 @@ class Estimator(Adapter):
         if link is None:
             return None
         if "ClassifierMixin" in self.kinds:
-            return Predictor(model.decision_function, link.quantity, model.classes_)
+            return Predictor(_guarded(model.decision_function), link.quantity, model.classes_)
         if link.inverse is None:
-            return Predictor(model.predict, link.quantity)
+            return Predictor(_guarded(model.predict), link.quantity)
         raw = model._raw_predict if self.trees else model._linear_predictor
-        return Predictor(raw, link.quantity)
+        return Predictor(_guarded(raw), link.quantity)
 
     def categorical(self, names: Sequence[Hashable]) -> set[int]:
+        if "TransformedTargetRegressor" in self.kinds:
+            return libraries.adapt(self.model.regressor_).categorical(names)
+        if "CalibratedClassifierCV" in self.kinds:
+            inner = self.model.calibrated_classifiers_[0].estimator
+            return libraries.adapt(inner).categorical(names)
         return self.trees.categorical(names) if self.trees else set()
 
     def reading_cost(self) -> float | None:
@@ -118,12 +124,17 @@ def _require_fitted(model: Any) -> None:
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
-    # Someone else's estimator may have no state to show, and work all the same.
-    if lineage(model, "sklearn") and hasattr(model, "fit") and not overridden(model, "sklearn"):
+    # Someone else's `fit` may leave no state to show, and the model work all the same.
+    if getattr(getattr(model, "fit", None), "__module__", "").startswith("sklearn."):
         try:
             check_is_fitted(model)
         except NotFittedError:
             raise unfitted(model) from None
+
+
+def _guarded(method: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """An estimator reads its input as a Pipeline without steps does."""
+    return partial(pipelines.run, (), method)
 
 
 def _side_by_side(call: Callable[[Any], Any], table: Any) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from feffects.models.libraries import tables
-from feffects.models.libraries.assembly import CategorySplits, assemble, owners
+from feffects.models.libraries.assembly import OTHER_COLUMNS, CategorySplits, assemble, owners
 from feffects.models.libraries.base import locate
 from feffects.models.trees.forest import Forest, Unreadable
 
@@ -80,7 +80,7 @@ class Averaged:
         """The encoding for trees that take the model's features in this order."""
         positions, categories = self._positions(names), self._categories()
         if len(positions) != len(order):
-            raise Unreadable("X does not have the columns that the model was fitted on")
+            raise Unreadable(OTHER_COLUMNS)
         source = [positions[j] for j in order]
         if any(None in own for own in categories.values()):  # a category apart from NaN
             return {"source": source, "encode": partial(_preprocess, self.model)}
@@ -109,7 +109,7 @@ class Averaged:
 
 class Boosted(Averaged):
     def cost(self) -> float:
-        return 3000.0
+        return 300.0
 
     def _estimators(self) -> Sequence[Any]:
         return self.model.estimators_.ravel()
@@ -127,7 +127,7 @@ class Boosted(Averaged):
 
 class Histogram(Averaged):
     def cost(self) -> float:
-        return 300.0
+        return 100.0
 
     def read(self, names: Sequence[Hashable], inverse_link: InverseLink) -> Forest:
         model, flagged = self.model, self._flagged()
@@ -194,4 +194,4 @@ def _encode(
 
 
 def _preprocess(model: Any, table: Any) -> np.ndarray:
-    return np.array(model._preprocess_X(table, reset=False), np.float64)
+    return np.array(model._preprocess_X(tables.for_numpy(table), reset=False), np.float64)

@@ -67,7 +67,7 @@ class Results(Adapter):
             table = self._design(table)
         elif isinstance(table, pd.DataFrame):
             # Incomplete rows are dropped and put back by label, so labels must be unique.
-            table = table.reset_index(drop=True)
+            table = tables.without_nullables(table).reset_index(drop=True)
         else:
             table = pd.DataFrame(table).rename(columns="x{}".format).infer_objects()
         return np.asarray(self.model.predict(table, **options))

@@ -37,6 +37,27 @@ def to_pandas(table: Any) -> pd.DataFrame:
     return pd.DataFrame(dict(zip(names, columns(table), strict=True)), copy=False)
 
 
+def without_nullables(table: Any) -> Any:
+    """With pandas' nullable and Arrow-backed numbers as NumPy's, for libraries that refuse NA."""
+    if not isinstance(table, pd.DataFrame):
+        return table
+    plain = {
+        name: float if table[name].hasnans else dtype.numpy_dtype
+        for name, dtype in table.dtypes.items()
+        if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype")
+    }
+    return table.astype(plain) if plain else table
+
+
+def for_numpy(table: Any) -> Any:
+    """A table that NumPy reads rightly: pyarrow turns a dictionary's nulls into categories."""
+    if library_of(table) == "pyarrow" and any(
+        column.null_count and hasattr(column.type, "index_type") for column in table.columns
+    ):
+        return to_pandas(table)
+    return table
+
+
 def stack(arrays: Sequence[Any], precision: type = np.float64) -> np.ndarray:
     """Columns side by side in a new float64 array, rounded to the library's precision."""
     matrix = np.empty((len(arrays), len(arrays[0])))

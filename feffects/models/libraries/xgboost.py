@@ -10,7 +10,14 @@ import numpy as np
 import pandas as pd
 
 from feffects.models.libraries import links, tables, ubjson
-from feffects.models.libraries.assembly import CategorySplits, assemble, owners, starts
+from feffects.models.libraries.assembly import (
+    OTHER_COLUMNS,
+    TWO_MARGINS,
+    CategorySplits,
+    assemble,
+    owners,
+    starts,
+)
 from feffects.models.libraries.base import Adapter, Predictor, overridden, require_stock, unfitted
 from feffects.models.trees.forest import Forest, Unreadable
 
@@ -74,7 +81,7 @@ class XGBoost(Adapter):
         return {j for j, kind in enumerate(types[: len(names)]) if kind == "c"}
 
     def reading_cost(self) -> float | None:
-        return None if self.linear else 2500.0
+        return None if self.linear else 800.0
 
     def forest(self, names: Sequence[Hashable], link: bool) -> Forest:
         require_stock(self.model, "xgboost")
@@ -83,8 +90,10 @@ class XGBoost(Adapter):
             raise Unreadable("a gblinear booster has no trees")
         if self.objective not in LINKS:
             raise Unreadable(f"unknown XGBoost objective {self.objective}")
+        if self.n_classes == 2:
+            raise Unreadable(TWO_MARGINS)
         if len(names) != self.booster.num_features():
-            raise Unreadable("X does not have the columns that the model was fitted on")
+            raise Unreadable(OTHER_COLUMNS)
         saved, _ = ubjson.parse(self.booster.save_raw("ubj"))
         learner = saved["learner"]
         booster = learner["gradient_booster"]
@@ -128,7 +137,9 @@ class XGBoost(Adapter):
 
             return self.booster.predict(DMatrix(table, missing=self.missing), output_margin=margin)
         kind = "margin" if margin else "value"
-        return self.booster.inplace_predict(table, (0, self.rounds), kind, self.missing)
+        return self.booster.inplace_predict(
+            table, iteration_range=(0, self.rounds), predict_type=kind, missing=self.missing
+        )
 
     def _margin(self, table: Any) -> np.ndarray:
         return self._predict(table, margin=True)
@@ -185,21 +196,20 @@ def _codebook(entry: dict[str, np.ndarray]) -> tables.Codebook:
     if "offsets" not in entry:
         return tables.Codebook(entry["values"].tolist())
     text = entry["values"].tobytes()
-    spans = pairwise(entry["offsets"].tolist())
-    return tables.Codebook(text[a:b].decode(errors="replace") for a, b in spans)
+    try:
+        return tables.Codebook(text[a:b].decode() for a, b in pairwise(entry["offsets"].tolist()))
+    except UnicodeDecodeError:  # some versions count characters where they mean bytes
+        raise Unreadable("XGBoost cut its non-ASCII category names short") from None
 
 
 def _encode(codebooks: dict[int, tables.Codebook], missing: float, table: Any) -> np.ndarray:
     columns = tables.columns(table, absent=np.nan)
     for j, values in enumerate(columns):
         if isinstance(values, pd.Categorical):
-            absent = values.codes < 0
-            codes = (
-                codebooks[j](values) if j in codebooks else np.where(absent, np.nan, values.codes)
-            )
-            if (np.isnan(codes) != absent).any():
+            codebook = codebooks.get(j) or tables.Codebook(values.categories.tolist())
+            if not codebook.code.keys() >= set(values.categories.tolist()):
                 raise Unreadable("X has a category that XGBoost did not record in training")
-            columns[j] = codes
+            columns[j] = codebook(values)
     matrix = tables.stack(columns, np.float32)
     if not np.isnan(missing):
         matrix[matrix == np.float32(missing)] = np.nan

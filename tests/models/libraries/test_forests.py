@@ -1,6 +1,7 @@
 """Each Forest, walked naively, against its model's own predictions."""
 
 import pickle
+from contextlib import suppress
 
 import cloudpickle
 import numpy as np
@@ -14,7 +15,7 @@ from feffects.models.trees.forest import Unreadable
 from tests.models import zoo
 from tests.models.zoo import READABLE, UNREADABLE
 
-pytestmark = pytest.mark.filterwarnings("ignore:Found unknown categories")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:Found unknown", "ignore:(?s).*deprecated")
 
 
 def names(X):
@@ -149,7 +150,6 @@ def as_enum(X):
 @pytest.mark.parametrize("name", ["forest", "hist codes", "xgb", "lgb codes", "cat"])
 def test_containers_of_numbers(name, convert):
     model, X = READABLE[name]()
-    X = X.fillna(0.5) if name == "cat" else X  # CatBoost refuses pd.NA
     assert_agrees(model, X, convert(X))
     call = adapt(model).response().call
     np.testing.assert_allclose(call(convert(X)), call(X))
@@ -197,3 +197,17 @@ def test_a_category_that_xgboost_would_refuse_is_not_encoded():
     forest = adapt(model).forest(names(X), False)
     with pytest.raises(Unreadable, match="category"):
         forest.encode(X.assign(c=X["c"].cat.rename_categories({"red": "new"})))
+
+
+def test_non_ascii_categories_are_read_rightly_or_refused():
+    X = zoo.table("mixed")
+    X["c"] = X["c"].cat.rename_categories({"red": "é", "green": "a", "blue": "b", "grey": "青"})
+    with suppress(Unreadable):
+        assert_agrees(zoo.XGB().fit(X, zoo.target()), X)
+
+
+def test_a_lightgbm_model_dumped_in_pieces():
+    X = zoo.table("mixed")
+    model = zoo.LGBC(n_estimators=330, learning_rate=0.01).fit(X, zoo.target("classes"))
+    assert len(model.booster_.model_to_string()) > 2**19
+    assert_agrees(model, X[:20])
