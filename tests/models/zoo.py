@@ -281,7 +281,9 @@ READABLE = {
     "pipeline native": case(
         encoded(pre.RobustScaler(), LGB(), ["b"]).set_output(transform="pandas"), "mixed"
     ),
-    "pipeline splines": case(encoded(pre.SplineTransformer(handle_missing="zeros"), XGB(), ["b", "z"])),
+    "pipeline splines": case(
+        encoded(pre.SplineTransformer(handle_missing="zeros"), XGB(), ["b", "z"])
+    ),
     "pipeline bins": case(make_pipeline(pre.KBinsDiscretizer(4), Forest()), "array"),
     "pipeline selector": case(make_pipeline(SelectKBest(f_regression, k=2), GB()), "numbers"),
     "pipeline union": case(

@@ -65,7 +65,7 @@ class LightGBM(Adapter):
             return Predictor(self._margin, "decision function", classes)
         method = getattr(self.model, "predict_proba", self.model.predict)
         quantity = "prediction" if classes is None else "probability"
-        return Predictor(partial(self._call, method), quantity, classes)
+        return Predictor(partial(_call, method), quantity, classes)
 
     def link(self) -> Predictor:
         return Predictor(self._margin, (self._link() or links.IDENTITY).quantity, self._classes())
@@ -130,15 +130,10 @@ class LightGBM(Adapter):
         default = range(max(self.n_outputs, 2)) if classifies else None
         return getattr(self.model, "classes_", default)
 
-    def _call(self, method: Any, table: Any, **options: Any) -> np.ndarray:
-        if self.booster.pandas_categorical and tables.is_arrow(table):
-            table = tables.to_pandas(table)  # only pandas categories are matched by value
-        return method(table, **options)
-
     def _margin(self, table: Any) -> np.ndarray:
         # The Booster's, because a subclass's `predict` may not know `raw_score`.
         stock = self.booster if overridden(self.model, "lightgbm") else self.model
-        return self._call(stock.predict, table, raw_score=True) / self.divisor
+        return _call(stock.predict, table, raw_score=True) / self.divisor
 
 
 @dataclass(frozen=True)
@@ -163,6 +158,10 @@ class _Encoder:
         return matrix
 
 
+def _call(method: Any, table: Any, **options: Any) -> np.ndarray:
+    return method(tables.categories_in_pandas(table), **options)  # LightGBM knows no others
+
+
 def _signed_square(raw: np.ndarray) -> np.ndarray:
     return raw * np.abs(raw)
 
@@ -182,6 +181,10 @@ def _nodes(fields: dict[str, list[str]]) -> tuple[dict[str, Any], np.ndarray]:
     def numbers(key: str, dtype: type = np.int64) -> np.ndarray:
         return np.fromstring(" ".join(fields[key]).strip(), dtype, sep=" ")
 
+    def reals(key: str) -> np.ndarray:
+        # NumPy parses long doubles three times as fast, and 17 digits survive the detour.
+        return numbers(key, np.longdouble).astype(np.float64)
+
     n_splits = numbers("num_leaves") - 1
     sizes, tree = 2 * n_splits + 1, owners(n_splits)
     inner = np.arange(len(tree)) + starts(n_splits + 1)[tree]
@@ -196,7 +199,7 @@ def _nodes(fields: dict[str, list[str]]) -> tuple[dict[str, Any], np.ndarray]:
         return spread(np.where(child < 0, n_splits[tree] + ~child, child), -1)
 
     column, decision = numbers("split_feature"), numbers("decision_type")
-    threshold = numbers("threshold", np.float64)
+    threshold = reals("threshold")
     numeric, default_left, missing = decision & 1 == 0, decision & 2 > 0, decision >> 2 & 3
     missing_left = numeric & np.where(missing == NAN_IS_ZERO, threshold >= 0, default_left)
     zero_is_missing = np.unique(column[numeric & (missing == ZERO_IS_MISSING)])
@@ -213,7 +216,7 @@ def _nodes(fields: dict[str, list[str]]) -> tuple[dict[str, Any], np.ndarray]:
     tiny = np.abs(threshold) <= ZERO
     threshold[tiny] = np.where(threshold[tiny] < 0, np.nextafter(-ZERO, -1), ZERO)
     left, value = children("left_child"), np.zeros(sizes.sum())
-    value[left < 0] = numbers("leaf_value", np.float64)
+    value[left < 0] = reals("leaf_value")
     nodes = {
         "sizes": sizes,
         "left": left,

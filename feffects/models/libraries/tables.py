@@ -37,6 +37,13 @@ def to_pandas(table: Any) -> pd.DataFrame:
     return pd.DataFrame(dict(zip(names, columns(table), strict=True)), copy=False)
 
 
+def categories_in_pandas(table: Any) -> Any:
+    """A polars or pyarrow table as a DataFrame if it has categories; any other table as it is."""
+    if is_arrow(table) and any(isinstance(values, pd.Categorical) for values in columns(table)):
+        return to_pandas(table)
+    return table
+
+
 def without_nullables(table: Any) -> Any:
     """With pandas' nullable and Arrow-backed numbers as NumPy's, for libraries that refuse NA."""
     if not isinstance(table, pd.DataFrame):

@@ -111,7 +111,7 @@ class XGBoost(Adapter):
             raise Unreadable(f"missing={self.missing} may also be the code of a category")
         inverse_link = LINKS[self.objective].inverse
         if self.objective == "reg:quantileerror" and self.n_targets > 1:
-            inverse_link = np.sort if saved["version"] >= [3, 3] else None
+            inverse_link = np.sort if saved["version"] >= [3, 4] else None
         return assemble(
             **_nodes(model["trees"], np.asarray(weights[:count])),
             output=model["tree_info"][:count],
@@ -130,8 +130,7 @@ class XGBoost(Adapter):
         return getattr(self.model, "classes_", range(max(self.n_classes, 2)))
 
     def _predict(self, table: Any, margin: bool = False) -> np.ndarray:
-        if tables.library_of(table) == "polars" and not all(t.is_numeric() for t in table.dtypes):
-            table = tables.to_pandas(table)  # XGBoost refuses polars' Categorical
+        table = tables.categories_in_pandas(table)  # XGBoost refuses polars' Categorical
         if self.linear:
             from xgboost import DMatrix
 
