@@ -1,0 +1,61 @@
+"""The one interface to a user's table, whatever holds it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+
+class Table(ABC):
+    """Rows by position. Only `edited` and `blend` give tables that a model is free to change.
+
+    Values that are to go into a column travel as a table of that one column, so that they keep
+    the dtype that the model expects.
+    """
+
+    names: Sequence[Hashable]
+    # How many cells a model of this kind of table is best given at once.
+    batch_cells: int
+
+    @property
+    @abstractmethod
+    def native(self) -> Any:
+        """The table in the user's own kind of container."""
+
+    def __len__(self) -> int:
+        return len(self.native)
+
+    @abstractmethod
+    def column(self, column: int) -> pd.Index:
+        """The column as `normalise` gives it."""
+
+    @abstractmethod
+    def select(self, columns: Sequence[int]) -> Self: ...
+
+    @abstractmethod
+    def take(self, rows: np.ndarray | slice) -> Self: ...
+
+    @abstractmethod
+    def edited(self, rows: np.ndarray | int, changes: Mapping[int, Self]) -> Self:
+        """A copy of `rows`, or that many copies of all rows, with some columns replaced."""
+
+    @abstractmethod
+    def cast(self, values: Any) -> Self:
+        """Floats or times in the dtype of this one-column table; integers widen to float64.
+
+        Missing values are spelt as this table spells them.
+        """
+
+    @abstractmethod
+    def blend(self, rows: np.ndarray, others: np.ndarray, own: np.ndarray) -> Self:
+        """New rows that come from `rows` where `own` (row, column) is set, else from `others`."""
+
+    @abstractmethod
+    def stack(self, others: Sequence[Self]) -> Self:
+        """These rows and then the others'. Where integers meet floats, they widen."""
+
+    @abstractmethod
+    def conform(self, other: Any) -> Self:
+        """Another of the user's tables, with these columns and dtypes."""

@@ -1,0 +1,190 @@
+"""The engine that works for any model: build the rows and predict them, in batches."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from feffects.data.axis import Discrete
+from feffects.data.columns import fingerprints
+from feffects.data.rows import Rows
+from feffects.data.table import Table
+from feffects.models.coalitions import Average, Scheme, shapley_scheme
+from feffects.models.model import BadPrediction, Model
+from feffects.models.sweep import Picks, Sweep, Sweeper
+from feffects.parallel import checkpoint, spans
+
+Explainer = Callable[[Rows], np.ndarray]
+
+_BATCHES_PER_BLOCK = 4
+_BLENDS_AT_ONCE = 2**18
+
+
+class Engine:
+    """Methods ask an engine for predictions, and do not know which kind answers."""
+
+    name = "predict"
+
+    def __init__(self, model: Model, header: Table, threads: int) -> None:
+        self.model = model
+        self.threads = threads  # How many blocks of rows may be worked on at once.
+        self.n_columns = len(header.names)
+        cells = header.batch_cells
+        self.batch_rows = int(np.clip(cells // self.n_columns, cells // 256, cells // 16))
+
+    def block_rows(self, settings: Sequence[int], picks: int | None = None) -> int:
+        """How many rows to ask about at once, in sweeps of these lengths."""
+        rows = _BATCHES_PER_BLOCK * self.batch_rows // (picks or max(settings))
+        return int(np.clip(rows, 1, self.batch_rows))
+
+    def n_outputs(self, table: Table) -> int:
+        if self.model.outputs.names is None:
+            self._predict(lambda _: table.edited(np.zeros(1, int), {}), 1, lambda _: "a row of X")
+        return self.model.outputs.count or 1
+
+    def sweeper(self, sweeps: Sequence[Sweep]) -> Sweeper:
+        return partial(self._sweep_each, sweeps)
+
+    def surface(self, sweep: Sweep, rows: Rows) -> np.ndarray:
+        """The weighted sum over rows of the prediction at each setting: (setting, output)."""
+        values = next(self.sweeper([sweep])(rows.table, [None]))
+        return values.sum(axis=0) if rows.weights is None else np.tensordot(rows.weights, values, 1)
+
+    def explainer(
+        self, background: Rows, columns: Sequence[int], permutations: int | str, seed: int
+    ) -> tuple[Explainer, str, int]:
+        """A function to Shapley values (row, column, output), their kind and a block's rows."""
+        scheme = shapley_scheme(background, self.n_columns, columns, permutations, seed)
+        others, block_rows = background.table, self._mixing_rows(scheme.size * len(background))
+        return lambda rows: self.mix(rows.table, others, scheme), scheme.name, block_rows
+
+    def dependence(self, table: Table, background: Rows, members: np.ndarray) -> np.ndarray:
+        """Partial dependence on each set of columns, at each row: (row, set, output)."""
+        others = background.table
+        means = [self.mix(table, others, Average(background, own[None])) for own in members]
+        return np.concatenate(means, axis=1)
+
+    def mix(self, table: Table, background: Table, scheme: Scheme) -> np.ndarray:
+        """Predict rows blended with each background row, and let `scheme` add up the results."""
+        both = table.stack([background])
+        hashes = fingerprints([both.column(j) for j in range(self.n_columns)])
+        parts = []
+        for rows in spans(len(table), _BLENDS_AT_ONCE // scheme.size):
+            size = scheme.size * (rows.stop - rows.start)
+            total: np.ndarray | int = 0
+            for others in spans(len(background), _BLENDS_AT_ONCE // size):
+                at = np.arange(others.start, others.stop) + len(table)
+                values = self._blend(both, hashes, rows, at, scheme.members(others))
+                total = total + scheme.combine(others, values)
+            parts.append(total)
+        return np.concatenate(parts)
+
+    def _mixing_rows(self, blends_per_row: int) -> int:
+        return max(_BLENDS_AT_ONCE // blends_per_row, 1)
+
+    def _blend(
+        self, both: Table, hashes: np.ndarray, rows: slice, others: np.ndarray, members: np.ndarray
+    ) -> np.ndarray:
+        """(other, coalition, row, output). Blends that come out alike are predicted once."""
+        gains = hashes[rows].T - hashes[others, :, None]
+        keys = members.astype(np.uint64) @ gains + hashes[others].sum(axis=1)[:, None, None]
+        codes, distinct = pd.factorize(keys.ravel(), size_hint=keys.size)
+        example = np.empty(len(distinct), np.intp)
+        example[codes] = np.arange(keys.size)
+        coalition, row = np.divmod(example, keys.shape[2])
+        own = members.reshape(-1, self.n_columns)
+
+        def build(batch: slice) -> Table:
+            other = others[coalition[batch] // keys.shape[1]]
+            return both.blend(row[batch] + rows.start, other, own.take(coalition[batch], axis=0))
+
+        values = self._predict(build, len(example), lambda _: "a blend of two rows of X")
+        return values.take(codes, axis=0).reshape(*keys.shape, -1)
+
+    def _sweep_each(
+        self, sweeps: Sequence[Sweep], table: Table, picks: Picks
+    ) -> Iterator[np.ndarray]:
+        # A row set to its own level is the same row for every feature, so it is predicted once.
+        unchanged, known = None, np.zeros(len(table), bool)
+        for sweep, picked in zip(sweeps, picks, strict=True):
+            if picked is None:
+                picked = np.broadcast_to(np.arange(len(sweep))[:, None], (len(sweep), len(table)))
+            axis = sweep.axes[0]
+            if len(sweeps) == 1 or not isinstance(axis, Discrete):
+                yield self._sweep(table, sweep, picked).transpose(1, 0, 2)
+                continue
+            own = (sweep.points[0][picked] == axis.read(table.column(axis.column))) & (picked >= 0)
+            values = self._sweep(table, sweep, np.where(own & known, -1, picked))
+            if unchanged is None:
+                unchanged = np.zeros(values.shape[1:])
+            pick, row = own.nonzero()
+            unchanged[row] += values[pick, row]
+            values[pick, row], known[row] = unchanged[row], True
+            yield values.transpose(1, 0, 2)
+
+    def _sweep(self, table: Table, sweep: Sweep, picks: np.ndarray) -> np.ndarray:
+        """(pick, row, output)."""
+        n_rows, settings = len(table), picks.ravel()
+        needed = None if picks.min() >= 0 else np.flatnonzero(settings >= 0)
+        if needed is not None:
+            settings = settings[needed]
+
+        def build(batch: slice) -> Table:
+            rows: np.ndarray | int
+            if needed is not None:
+                rows = needed[batch] % n_rows
+            elif batch.start % n_rows or batch.stop % n_rows:
+                rows = np.arange(batch.start, batch.stop) % n_rows
+            else:  # Whole copies of the table are the quickest to make.
+                rows = (batch.stop - batch.start) // n_rows
+            return table.edited(rows, sweep.changes(settings[batch]))
+
+        if not len(settings):
+            return np.zeros((*picks.shape, self.n_outputs(table)))
+        unit = n_rows if needed is None and n_rows <= self.batch_rows else 1
+        values = self._predict(
+            build, len(settings), lambda row: f"a row with {sweep.describe(settings[row])}", unit
+        )
+        if needed is not None:
+            values, found = np.zeros((picks.size, values.shape[1])), values
+            values[needed] = found
+        return values.reshape(*picks.shape, -1)
+
+    def _predict(
+        self,
+        build: Callable[[slice], Table],
+        n_rows: int,
+        describe: Callable[[int], str],
+        unit: int = 1,
+    ) -> np.ndarray:
+        """Predict `n_rows` rows in batches of whole units, and say where any fault arose."""
+        answers = []
+        for units in spans(n_rows // unit, self.batch_rows // unit):
+            checkpoint()
+            batch = slice(units.start * unit, units.stop * unit)
+            table = build(batch)
+            try:
+                answers.append(self._call(table))
+            except BadPrediction as fault:
+                row = batch.start + (fault.row or 0)
+                raise ValueError(f"{fault} (for {describe(row)}).") from None
+            except Exception as error:
+                error.add_note(f"Raised while predicting {describe(self._culprit(build, batch))}.")
+                raise
+        return answers[0] if len(answers) == 1 else np.concatenate(answers)
+
+    def _call(self, table: Table) -> np.ndarray:
+        return self.model.predict(table)
+
+    def _culprit(self, build: Callable[[slice], Table], batch: slice) -> int:
+        """The first row of a failed batch that makes the model fail, by halving."""
+        start, stop = batch.start, batch.stop
+        while stop - start > 1:
+            middle = (start + stop) // 2
+            try:
+                self._call(build(slice(start, middle)))
+                start = middle
+            except Exception:
+                stop = middle
+        return start

@@ -1,0 +1,47 @@
+"""What an engine is asked for: rows with some features set to chosen points."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from feffects.data.axis import Axis
+from feffects.data.table import Table
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Settings of one or two features: `points` is (axis, setting)."""
+
+    axes: tuple[Axis, ...]
+    points: np.ndarray
+
+    @classmethod
+    def along(cls, axis: Axis, points: np.ndarray) -> "Sweep":
+        return cls((axis,), points[None])
+
+    @classmethod
+    def across(cls, axes: Sequence[Axis], points: Sequence[np.ndarray]) -> "Sweep":
+        """Every combination, with the last axis changing fastest."""
+        return cls(tuple(axes), np.reshape(np.meshgrid(*points, indexing="ij"), (len(axes), -1)))
+
+    def __len__(self) -> int:
+        return self.points.shape[1]
+
+    @cached_property
+    def _values(self) -> dict[int, Table]:
+        return {a.column: a.write(points) for a, points in zip(self.axes, self.points, strict=True)}
+
+    def changes(self, settings: np.ndarray) -> dict[int, Table]:
+        return {column: values.take(settings) for column, values in self._values.items()}
+
+    def describe(self, setting: int) -> str:
+        described = zip(self.axes, self.points[:, setting], strict=True)
+        return " and ".join(axis.describe(point) for axis, point in described)
+
+
+# For each sweep, the settings that each row needs: (pick, row), negative for none. None is all.
+Picks = Sequence[np.ndarray | None]
+# Gives each sweep's predictions as (row, pick, output), with 0 where nothing was picked.
+Sweeper = Callable[[Table, Picks], Iterator[np.ndarray]]
