@@ -1,6 +1,7 @@
 """Users' labels in forms that xarray can index and netCDF can store."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,27 @@ def storable(labels: Any) -> tuple[np.ndarray, dict[str, str]]:
             return _text(index), {}
         index = plain
     if is_time(index) and getattr(index, "tz", None):
-        return index.tz_convert(None).to_numpy(), {"timezone": str(index.tz)}
+        return index.tz_convert(None).to_numpy(), {"timezone": _zone_name(index)}
     return index.to_numpy(), {}
+
+
+def restored(values: np.ndarray, attrs: Mapping[Any, Any]) -> pd.Index:
+    """Stored labels, with times back in their zone."""
+    index = pd.Index(values)
+    if isinstance(index, pd.DatetimeIndex) and "timezone" in attrs:
+        return index.tz_localize("UTC").tz_convert(attrs["timezone"])
+    return index
+
+
+def _zone_name(times: pd.DatetimeIndex) -> str:
+    """A name that pandas reads back, which `str` does not give for every kind of zone."""
+    filed = str(getattr(times.tz, "_filename", "")).rpartition("zoneinfo/")[2]  # By dateutil.
+    offset = times.dropna()[:1].strftime("UTC%z")
+    for name in str(times.tz), filed, *(f"{text[:6]}:{text[6:8]}" for text in offset):
+        with suppress(KeyError, ValueError, OSError):
+            if name and pd.Timestamp(0, tz=name):
+                return name
+    return "UTC"
 
 
 def _text(labels: pd.Index) -> np.ndarray:

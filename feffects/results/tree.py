@@ -33,6 +33,11 @@ def as_tree(results: Iterable[xr.Dataset], skipped: Mapping[Hashable, str]) -> x
 
 
 def feature_of(result: xr.Dataset | xr.DataTree) -> Any:
+    if "feature" not in result.variables or result.variables["feature"].ndim:
+        raise ValueError(
+            "This DataTree has a node that is not the effect of one feature. "
+            "Use .fe on what fe.pdp, fe.ale and the like return."
+        )
     return result.variables["feature"].values.item()
 
 
@@ -43,7 +48,7 @@ def features_of(tree: xr.DataTree) -> dict[Hashable, xr.Dataset]:
     return {feature_of(tree.children[name]): tree.children[name].to_dataset() for name in names}
 
 
-def skipped_in(tree: xr.DataTree) -> dict[Hashable, str]:
+def skipped_in(tree: xr.Dataset | xr.DataTree) -> dict[Hashable, str]:
     return json.loads(tree.attrs.get("skipped", "{}"))
 
 
@@ -51,6 +56,23 @@ def pick(tree: xr.DataTree, name: Hashable) -> xr.Dataset:
     nodes = {feature_of(node): node for node in tree.children.values()}
     if storable_name(name) in nodes:
         return nodes[storable_name(name)].to_dataset()
+    for feature, node in nodes.items():  # A summary spells numbers among text as text.
+        if str(feature) == name:
+            return node.to_dataset()
     if why := skipped_in(tree).get(str(name)):
         raise KeyError(f"{name!r} was skipped: {why}")
     raise KeyError(f"{name!r} is not among {listed(nodes)}.{suggestion(name, nodes)}")
+
+
+def select(result: xr.Dataset | xr.DataTree, names: Any) -> xr.Dataset | xr.DataTree:
+    """A tuple is one name, as a column's label can be."""
+    if isinstance(result, xr.Dataset):
+        raise TypeError(
+            f".fe[{names!r}] picks features from a DataTree, but this is a single result. "
+            "For one of its variables, leave out .fe, as in ds['mean']."
+        )
+    if isinstance(names, xr.DataArray):
+        names = names.values.tolist()
+    if isinstance(names, Hashable):
+        return pick(result, names)
+    return as_tree((pick(result, name) for name in dict.fromkeys(names)), {})

@@ -1,0 +1,1 @@
+"""Pictures of results. Nothing here sees a model, and only `canvas` may import pyplot."""
