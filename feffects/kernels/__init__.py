@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
-    from feffects.kernels import cells, coalitions, merging, moments, paths, shapley, splits
+    from feffects.kernels import blends, cells, leaves, merging, moments, nodes, paths, splits
 
-__all__ = ["cells", "coalitions", "merging", "moments", "paths", "shapley", "splits"]
+__all__ = ["blends", "cells", "leaves", "merging", "moments", "nodes", "paths", "splits"]
 
 
 def __getattr__(name: str) -> ModuleType:

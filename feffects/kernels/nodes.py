@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from feffects.kernels.compiler import helper
+from feffects.kernels.compiler import helper, kernel
 
 ZERO, ONE = np.uint64(0), np.uint64(1)
 
@@ -33,6 +33,16 @@ def goes_left(
     if subset < 0:
         return not x > threshold if missing_left else x <= threshold
     return missing_left if x != x else subsets[np.uint64(subset + np.int64(x))]
+
+
+@kernel
+def greatest_depth(left: np.ndarray, right: np.ndarray, depths: np.ndarray) -> int:
+    deepest = 0
+    for node in range(len(left)):
+        if left[node] >= 0:
+            depths[left[node]] = depths[right[node]] = depths[node] + 1
+            deepest = max(deepest, depths[node] + 1)
+    return deepest
 
 
 @intrinsic

@@ -25,11 +25,13 @@ class Engine:
     """Methods ask an engine for predictions, and do not know which kind answers."""
 
     name = "predict"
+    sets_at_once = 1  # For `dependence`, between reports of progress.
 
     def __init__(self, model: Model, header: Table, threads: int) -> None:
         self.model = model
         self.threads = threads  # How many blocks of rows may be worked on at once.
         self.n_columns = len(header.names)
+        self.rounding = 0.0  # How far predictions may be off by rounding alone, once any are made.
         cells = header.batch_cells
         self.batch_rows = int(np.clip(cells // self.n_columns, cells // 256, cells // 16))
 
@@ -46,10 +48,14 @@ class Engine:
     def sweeper(self, sweeps: Sequence[Sweep]) -> Sweeper:
         return partial(self._sweep_each, sweeps)
 
-    def surface(self, sweep: Sweep, rows: Rows) -> np.ndarray:
-        """The weighted sum over rows of the prediction at each setting: (setting, output)."""
-        values = next(self.sweeper([sweep])(rows.table, [None]))
-        return values.sum(axis=0) if rows.weights is None else np.tensordot(rows.weights, values, 1)
+    def surfaces(self, sweeps: Sequence[Sweep], rows: Rows) -> Iterator[np.ndarray]:
+        """For each sweep, the weighted sum of the rows' predictions: (setting, output)."""
+        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        for sweep in sweeps:
+            yield weights @ next(self.sweeper([sweep])(rows.table, [None])).swapaxes(0, 1)
+
+    def surface_rows(self, settings: int) -> int:
+        return self.block_rows([settings])
 
     def explainer(
         self, background: Rows, columns: Sequence[int], permutations: int | str, seed: int
@@ -175,7 +181,9 @@ class Engine:
         return answers[0] if len(answers) == 1 else np.concatenate(answers)
 
     def _call(self, table: Table) -> np.ndarray:
-        return self.model.predict(table)
+        values = self.model.predict(table)
+        self.rounding = self.rounding or rounding_error(values)
+        return values
 
     def _culprit(self, build: Callable[[slice], Table], batch: slice) -> int:
         """The first row of a failed batch that makes the model fail, by halving."""
@@ -188,3 +196,12 @@ class Engine:
             except Exception:
                 stop = middle
         return start
+
+
+def is_single_precision(values: np.ndarray) -> bool:
+    with np.errstate(over="ignore"):
+        return bool((values == values.astype(np.float32)).all())
+
+
+def rounding_error(values: np.ndarray) -> float:
+    return float(abs(values).max() * (5e-7 if is_single_precision(values) else 2e-14))
