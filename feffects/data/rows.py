@@ -62,6 +62,12 @@ class Rows:
             table, self.positions[rows], _pick(self.weights, rows), _pick(self.groups, rows)
         )
 
+    def only(self, rows: np.ndarray) -> "Rows":
+        """`take` without copying the table."""
+        subset = rows if self.subset is None else self.subset[rows]
+        weights, groups = _pick(self.weights, rows), _pick(self.groups, rows)
+        return Rows(self.whole, self.positions[rows], weights, groups, subset)
+
     def stack(self, others: Sequence["Rows"]) -> "Rows":
         def joined(name: str) -> np.ndarray | None:
             parts = [getattr(rows, name) for rows in (self, *others)]

@@ -34,13 +34,16 @@ class Job:
         function: Callable[..., Any],
         model: Any,
         X: Any,
-        given: Mapping[str, Any],
-        needs_model: bool = True,
+        options: Mapping[str, Any],
+        given: bool = False,
     ) -> None:
+        """If the local effects are `given`, all the rows are used and `model` may be None."""
         self.started, self.name = monotonic(), function.__name__
-        self.options = options = resolve(function, given)
+        self.options = options = resolve(function, options)
         self.seed: int = options["seed"]
-        if needs_model or model is not None:
+        if given:
+            options["max_rows"] = None
+        if not given or model is not None:
             check_is_model(model)
             self.model = Model(model, options["output"], options["scale"])
             self.outputs = self.model.outputs
@@ -169,11 +172,11 @@ class Job:
     def progress(self, total: float) -> Progress:
         return Progress(self.name, total, self.options["progress"], self.started)
 
-    def attrs(self, engine: str) -> dict[str, Any]:
+    def attrs(self, engine: Engine | None) -> dict[str, Any]:
         return {
             "scale": self.options["scale"],
             "quantity": self.outputs.quantity,
-            "engine": engine,
+            "engine": "none" if engine is None else engine.name,
             "n_rows": self.evaluated.n_rows,
             "seed": self.seed,
         }

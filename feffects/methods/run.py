@@ -52,32 +52,24 @@ def check_centering(centering: Any) -> None:
 def effects(job: Job, method: Method, features: Any) -> Any:
     """A Dataset for one feature, and a DataTree for several."""
     axes = job.axes(features, **method.axes)
-    results = job.attempt(partial(_datasets, job, method, axes)) if axes else []
+    results = job.attempt(partial(datasets, job, method, axes)) if axes else []
     return results[0] if job.is_single(features) else as_tree(results, job.skipped)
 
 
-def _datasets(job: Job, method: Method, axes: Sequence[Axis]) -> list[xr.Dataset]:
+def datasets(job: Job, method: Method, axes: Sequence[Axis]) -> list[xr.Dataset]:
     axes, extras = cover(job, axes) if method.binned else (axes, {})
     plan = method.plan(job, axes)
     summaries = _summarise(job, plan, job.evaluated)
     for k, axis in enumerate(axes):
         if rows := extras.get(axis.column):
-            extra = MemorySource(job.header, len(rows), len(rows), job.source.groups, rows)
-            summaries[k] += _summarise(job, method.plan(job, [axis]), extra)[0]
-
+            summaries[k] += _summarise(job, method.plan(job, [axis]), rows)[0]
     estimators = [e.settled(s) for e, s in zip(plan.estimators, summaries, strict=True)]
-    cuts = [cuts_of(e, s) for e, s in zip(estimators, summaries, strict=True)]
+    cuts = list(map(cuts_of, estimators, summaries))
     counted = occupancies(job.source, axes, cuts, job.column_threads)
-    groups = (
-        None if job.source.groups is None else labelled("group", job.source.groups, job.by_name())
-    )
-    return [
-        finish(job, plan, job.name, *each, each[-1].pooled(), groups)
-        for each in zip(estimators, summaries, cuts, counted, strict=True)
-    ]
+    return list(map(partial(_dataset, job, plan.engine), estimators, summaries, cuts, counted))
 
 
-def _summarise(job: Job, plan: Plan, source: Source) -> list[Summary]:
+def _summarise(job: Job, plan: Plan, source: Source | Rows) -> list[Summary]:
     def summarised(block: Rows) -> Iterator[Summary]:
         for estimator, local in zip(plan.estimators, plan.local_effects(block), strict=True):
             yield estimator.summarise(local, block)
@@ -87,7 +79,7 @@ def _summarise(job: Job, plan: Plan, source: Source) -> list[Summary]:
 
 def total(
     job: Job,
-    source: Source,
+    source: Source | Rows,
     work: Callable[[Rows], Iterable[Result]],
     count: int,
     block_rows: int,
@@ -110,11 +102,13 @@ def total(
         size = min(block_rows, -(-len(rows) // threads))
         return added(thread_map(in_block, spans(len(rows), size), threads))
 
+    if isinstance(source, Rows | MemorySource):
+        rows = source if isinstance(source, Rows) else source.rows
+        with job.progress(len(rows) * count) as progress:
+            return over_blocks(rows, progress.advance)
+    if engine is not None:  # Workers cannot tell this process what the outputs are called.
+        engine.n_outputs(source.header)
     with job.progress(source.n_rows * count) as progress:
-        if isinstance(source, MemorySource):
-            return over_blocks(source.rows, progress.advance)
-        if engine is not None:  # Workers cannot tell this process what the outputs are called.
-            engine.n_outputs(source.header)
         return added(source.map(over_blocks, lambda rows: progress.advance(rows * count)))
 
 
@@ -123,37 +117,47 @@ def cuts_of(estimator: Estimator, summary: Summary) -> np.ndarray:
     return cuts_for(estimator.axis, knots)
 
 
-def finish(
+def _dataset(
     job: Job,
-    plan: Plan,
-    method: str,
+    engine: Engine | None,
     estimator: Estimator,
     summary: Summary,
     cuts: np.ndarray,
     counted: Moments,
-    all_counted: Moments,
-    stacked: xr.Variable | None,
 ) -> xr.Dataset:
-    """`counted` has each group's rows between its cuts, and `all_counted` every row once."""
-    axis = estimator.axis
-    everyone = Occupancy.of(axis, cuts[0], all_counted)
-    curves = []
+    axis, groups = estimator.axis, job.source.groups
+    everyone, curves = Occupancy.of(axis, cuts[0], counted.pooled()), []
     for group in range(estimator.n_groups):
-        own = everyone if stacked is None else Occupancy.of(axis, cuts[group], counted[group])
+        own = everyone if groups is None else Occupancy.of(axis, cuts[group], counted[group])
         curve = estimator.curve(summary.group(group), own, everyone)
         curves.append(curve | {"weight": own.shares(axis)})
+    stacked = None if groups is None else labelled("group", groups, job.by_name())
+    kept = _individuals(estimator, summary, curves)
+    return finish(job, engine, job.name, estimator, curves, kept, everyone, stacked)
+
+
+def finish(
+    job: Job,
+    engine: Engine | None,
+    method: str,
+    estimator: Estimator,
+    curves: Sequence[Curve],
+    kept: Curve,
+    everyone: Occupancy,
+    stacked: xr.Variable | None,
+) -> xr.Dataset:
+    axis = estimator.axis
     attrs = {
         "centering": estimator.centering or "none",
         "derivative": "none",
         "shapley": "none",
         **estimator.attrs,
-        **job.attrs("none" if plan.engine is None else plan.engine.name),
+        **job.attrs(engine),
         "n_missing": axis.n_missing,
         "n_outside": axis.n_observed - everyone.count,
         "quantiles": "sampled" if axis.sampled else "exact",
     }
     edges = estimator.edges if isinstance(estimator, Binned) else None
-    kept = _individuals(estimator, summary, curves)
     return effect_dataset(axis, method, curves, kept, edges, stacked, job.outputs.labels, attrs)
 
 

@@ -88,8 +88,7 @@ def shapdp(
     method = shapdp_method(
         centering, individual, bins, binning, merge, min_rows, background, permutations, shap_values
     )
-    given = options if shap_values is None else {**options, "max_rows": None}
-    return effects(Job(shapdp, model, X, given, needs_model=shap_values is None), method, features)
+    return effects(Job(shapdp, model, X, options, given=shap_values is not None), method, features)
 
 
 def shapdp_method(
