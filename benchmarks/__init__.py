@@ -1,0 +1,1 @@
+"""feffects beside its peers. Run with `make bench`, or `python -m benchmarks [pattern]`."""

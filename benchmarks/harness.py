@@ -1,0 +1,78 @@
+"""Timing one call beside its peers, once they have been shown to compute the same thing."""
+
+import ctypes
+import gc
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+_SECONDS_PER_SIDE = 2.0
+_MOST_RUNS = 15
+
+
+@dataclass
+class Peer:
+    name: str
+    run: Callable[[], Any]
+    # Given our result and the peer's, raises unless they agree.
+    check: Callable[[Any, Any], None]
+
+
+@dataclass
+class Case:
+    ours: Callable[[], Any]
+    peers: list[Peer] = field(default_factory=list)
+
+
+@dataclass
+class Timing:
+    seconds: float
+    megabytes: float
+    result: Any
+
+
+def _resident(key):
+    status = Path("/proc/self/status").read_text()
+    return int(re.search(rf"{key}:\s+(\d+)", status)[1]) / 1000
+
+
+def measure(call):
+    """The median time of a few runs, and the first run's peak memory beyond what was held (Linux).
+
+    The first run is left out of the median unless it is long, so that warming up is not counted.
+    """
+    gc.collect()
+    ctypes.CDLL("libc.so.6").malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before, times = _resident("VmRSS"), []
+    while not times or (sum(times) < _SECONDS_PER_SIDE and len(times) < _MOST_RUNS):
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+        if len(times) == 1:
+            megabytes = _resident("VmHWM") - before
+    return Timing(median(times[1:] or times), megabytes, result)
+
+
+def race(case):
+    """Our timing, and the name and timing of the fastest peer."""
+    case.ours()  # Compiles the kernels.
+    ours, timings = measure(case.ours), {}
+    for peer in case.peers:
+        timings[peer.name] = measure(peer.run)
+        peer.check(ours.result, timings[peer.name].result)
+    fastest = min(timings, key=lambda name: timings[name].seconds)
+    return ours, fastest, timings[fastest]
+
+
+def duration(seconds):
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
