@@ -1,6 +1,7 @@
 """Any column as one of three things: plain numbers, times, or a categorical."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,14 @@ _BOOLEAN = pd.CategoricalDtype([False, True], ordered=True)
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _TIMES = {"datetime", "datetime64", "date"}
 _DURATIONS = {"timedelta", "timedelta64"}
+
+
+def unwrapped(values: Any) -> np.ndarray:
+    """Anything like an array as a plain one. What a mask hides is missing."""
+    if np.ma.is_masked(values):
+        numeric = values.dtype.kind in "iuf"
+        return np.where(values.mask, np.nan if numeric else np.array(None), values.data)
+    return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
 
 
 def normalise(values: Any) -> pd.Index:
@@ -30,16 +39,26 @@ def normalise(values: Any) -> pd.Index:
         codes = series.astype("boolean").to_numpy(np.int8, na_value=-1)
         return pd.CategoricalIndex(pd.Categorical.from_codes(codes, dtype=_BOOLEAN))
     if content == "integer" and not series.hasnans:
-        return pd.Index(series.to_numpy(np.int64), copy=False)
+        return pd.Index(series.to_numpy(np.uint64 if dtype.kind == "u" else np.int64), copy=False)
     if content in _NUMBERS:
         return pd.Index(series.astype("Float64").to_numpy(np.float64, na_value=np.nan), copy=False)
     if content in _TIMES | _DURATIONS:
         if isinstance(dtype, pd.ArrowDtype):
             series = values.__arrow_array__().to_pandas(date_as_object=False)
-        return pd.DatetimeIndex(series) if content in _TIMES else pd.TimedeltaIndex(series)
+        with suppress(ValueError):  # Times in several zones share no clock, and so are labels.
+            return pd.DatetimeIndex(series) if content in _TIMES else pd.TimedeltaIndex(series)
     if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "index_type"):
         return pd.CategoricalIndex(values.__arrow_array__().to_pandas())
-    return categorical(*pd.factorize(series), ordered=content in ("period", "interval"))
+    try:
+        codes, labels = pd.factorize(series)
+    except (TypeError, NotImplementedError):  # Lists, arrays and dicts go by their text.
+        codes, labels = pd.factorize(series.astype(object).map(_text, na_action="ignore"))
+    return categorical(codes, labels, ordered=content in ("period", "interval"))
+
+
+def _text(value: Any) -> str:
+    # NumPy would shorten a long array, and so make different ones alike.
+    return repr(value.tolist() if isinstance(value, np.ndarray) else value)
 
 
 def categorical(codes: np.ndarray, labels: pd.Index, ordered: bool = False) -> pd.Index:
@@ -62,6 +81,13 @@ def is_number(column: pd.Index) -> bool:
     return isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf"
 
 
+def as_array(column: pd.Index) -> np.ndarray:
+    """The codes of a categorical, numbers as they are, and times with a zone in UTC."""
+    if isinstance(column, pd.CategoricalIndex):
+        return column.codes
+    return np.asarray(column.tz_convert(None) if getattr(column, "tz", None) else column)
+
+
 def labels_of(values: pd.Index) -> pd.Index:
     """The values themselves, with no categorical wrapping."""
     if isinstance(values, pd.CategoricalIndex):
@@ -80,7 +106,7 @@ def fingerprints(columns: Sequence[pd.Index]) -> np.ndarray:
     """A 64-bit hash of each cell, (row, column). Rows are alike where their sums are."""
     bits = np.empty((len(columns), len(columns[0])), np.uint64)
     for j, column in enumerate(columns):
-        values = column.codes if isinstance(column, pd.CategoricalIndex) else column.values
+        values = as_array(column)
         bits[j] = values.view(np.uint64) if values.itemsize == 8 else values.astype(np.uint64)
     salts = pd.util.hash_array(np.arange(1, len(columns) + 1))
     return pd.util.hash_array((bits.T + salts).ravel()).reshape(-1, len(columns))

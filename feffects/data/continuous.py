@@ -49,7 +49,7 @@ def continuous_axis(
     ruler = Ruler.of(tally.values, tally.examples)
     values = ruler.measure(tally.values)
     points = None if grid is None or is_count(grid) else _parse(ruler, "grid", grid, name)
-    edges = None if is_count(bins) else _parse_edges(ruler, bins, name)
+    edges = None if is_count(bins) else _parse_edges(ruler, values, bins, name)
     low, high = _limits(ruler, values, limits, points, edges, name)
     inside = Distribution(values, tally.weights).within(low, high)
     if not len(inside.values):
@@ -125,7 +125,7 @@ def _limits(
         pair = _parse(ruler, "limits", limits, name)
         if len(pair) != 2 or pair[0] >= pair[1]:
             raise ValueError(f"limits={limits!r} for {name!r} must be a pair, the lower first.")
-        low, high = pair
+        low, high = _holding(ruler, values, pair)
     elif edges is not None:
         low, high = edges[0], edges[-1]
     else:
@@ -161,8 +161,17 @@ def _parse(ruler: Ruler, argument: str, given: Any, name: Any) -> np.ndarray:
     return ruler.rounded(points)
 
 
-def _parse_edges(ruler: Ruler, bins: Any, name: Any) -> np.ndarray:
-    edges = _parse(ruler, "bins", bins, name)
+def _parse_edges(ruler: Ruler, values: np.ndarray, bins: Any, name: Any) -> np.ndarray:
+    edges = np.empty(0) if np.isscalar(bins) else _parse(ruler, "bins", bins, name)
     if len(edges) < 2 or (np.diff(edges) <= 0).any():
         raise ValueError(f"bins={bins!r} for {name!r} must be a count, or increasing edges.")
-    return edges
+    return _holding(ruler, values, edges)
+
+
+def _holding(ruler: Ruler, values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """The edges, moved to hold the rows that are on them: in float32, 0.3 is a little over 0.3."""
+    stored = ruler.realised(edges)
+    stored = np.where(
+        values.take(values.searchsorted(stored), mode="clip") == stored, stored, edges
+    )
+    return np.unique(np.append(min(edges[0], stored[0]), np.maximum(edges, stored)[1:]))

@@ -39,8 +39,9 @@ def discrete_axis(
                 )
         levels, weights = levels[ranks], weights[ranks]
 
-    numeric = types.is_numeric_dtype(levels.dtype) and levels.is_monotonic_increasing
     points = np.arange(len(levels), dtype=np.float64)
+    numeric = kind == "ordinal" and types.is_numeric_dtype(levels.dtype)
+    positions = levels.to_numpy(np.float64) if numeric else points + 1
     examples = tally.examples.column(0)
     codes = level_codes(examples, levels)
     example_rows = np.full(len(levels) + 1, examples.isna().argmax())
@@ -52,7 +53,7 @@ def discrete_axis(
         default=points,
         grid=points if grid is None else points[_find_levels("grid", grid, levels, name)],
         levels=levels,
-        positions=levels.to_numpy(np.float64) if kind == "ordinal" and numeric else points + 1,
+        positions=positions if (np.diff(positions) > 0).all() else points + 1,
         example_rows=example_rows,
     )
 
@@ -65,6 +66,13 @@ def has_own_order(tally: Tally, kind: str) -> bool:
 def _find_levels(argument: str, given: Any, levels: pd.Index, name: Any) -> np.ndarray:
     wanted = list(given) if types.is_list_like(given) else []
     found = levels.get_indexer(pd.Index(wanted, tupleize_cols=False))
+    if (found < 0).any() and levels.dtype == np.float64:
+        narrow = levels.astype(np.float32)
+        if narrow.equals(levels) and all(isinstance(value, int | float) for value in wanted):
+            found = narrow.get_indexer(np.array(wanted, np.float32))  # 0.1 names a float32's 0.1.
+    elif (found < 0).any() and (texts := levels.map(str)).is_unique:
+        # Results spell intervals and the like as text, and that names them too.
+        found = np.maximum(found, texts.get_indexer(pd.Index(wanted, tupleize_cols=False)))
     if not wanted or (found < 0).any():
         stray = (
             f"{argument} holds {wanted[found.argmin()]!r}" if wanted else f"{argument}={given!r}"

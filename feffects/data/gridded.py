@@ -12,6 +12,8 @@ from feffects.data.rows import Source
 
 def open_dataset(X: xr.Dataset, weights: Any, by: Any) -> Source:
     variables = list(X.data_vars.values())
+    if not variables:
+        raise ValueError("X has no data variables, and those are its features.")
     sizes = {dim: size for variable in variables for dim, size in variable.sizes.items()}
     chunked = any(is_lazy(variable.data) for variable in variables)
     # Splitting only the first dimension keeps the rows in the order that they have in memory.

@@ -11,7 +11,7 @@ import xarray as xr
 
 from feffects.checks import MAX_LEVELS, is_count, listed, suggestion
 from feffects.data.array_table import ArrayTable
-from feffects.data.columns import labels_of, level_codes, normalise
+from feffects.data.columns import is_time, labels_of, level_codes, normalise, unwrapped
 from feffects.data.pandas_table import PandasTable, bare
 from feffects.data.rows import MemorySource, Rows, Source
 from feffects.data.table import Table
@@ -35,10 +35,16 @@ def open_source(X: Any, weights: Any = None, by: Any = None) -> Source:
     check_rows(len(table))
     if weights is not None:
         weights = read_weights(as_vector("weights", weights, len(table)))
-        check_total_weight(np.count_nonzero(weights))
+        check_total_weight(int(np.count_nonzero(weights)))
+        weights = _squarable(weights)
     groups = codes = None
     if by is not None:
         named = is_label(by)
+        if isinstance(by, list | tuple) and 0 < len(by) != len(table) and _are_names(by, table):
+            raise ValueError(
+                f"by={by!r}, but by takes one column's name, or one label for each row. "
+                "To cross several columns, join their labels into one."
+            )
         column = table.column(find(table, by, "by")) if named else as_vector("by", by, len(table))
         groups = group_labels(distinct(column, weights)[0], has_missing(column, weights))
         codes = group_codes(column, groups)
@@ -52,6 +58,10 @@ def is_lazy(value: Any) -> bool:
 
 def is_label(value: Any) -> bool:
     return isinstance(value, str) or is_count(value)
+
+
+def _are_names(values: Any, table: Table) -> bool:
+    return all(isinstance(value, str) and value in table.names for value in values)
 
 
 def as_table(X: Any) -> Table:
@@ -79,11 +89,11 @@ def as_table(X: Any) -> Table:
 
 
 def _as_array(X: Any) -> np.ndarray:
-    if isinstance(X, np.ma.MaskedArray):
-        X = np.where(X.mask, np.nan, X.data) if X.mask.any() else X.data
-    array = np.asarray(X.detach().cpu() if hasattr(X, "detach") else X)
+    array = unwrapped(X)
     if isinstance(X, list | tuple):
         check_rows(len(X))
+        if isinstance(X[0], Mapping):
+            raise TypeError("X is a list of dicts. Pass pandas.DataFrame(X).")
         if array.dtype.kind == "U":  # NumPy would turn the numbers beside text into text.
             array = np.array(X, dtype=object)
     if array.ndim != 2:
@@ -111,7 +121,9 @@ def find(table: Table, name: Hashable, argument: str = "feature") -> int:
     names = table.names
     if isinstance(table, ArrayTable) and is_count(name) and -len(names) <= name < len(names):  # type: ignore[operator]
         return int(name) % len(names)  # type: ignore[call-overload]
-    if name not in names:
+    # True equals 1, so a mask would pick the columns that are labelled 0 and 1.
+    masking = isinstance(name, bool | np.bool_) and not any(type(own) is bool for own in names)
+    if masking or name not in names:
         raise ValueError(
             f"{argument}: {name!r} is not a column of X.{suggestion(name, names)} "
             f"The columns are {listed(names)}."
@@ -156,7 +168,7 @@ def as_vector(argument: str, values: Any, n_rows: int) -> pd.Index:
 
         column = normalise_series(nw.from_native(values, series_only=True))
     else:
-        array = np.array(values, object) if isinstance(values, list | tuple) else np.asarray(values)
+        array = np.array(values, object) if isinstance(values, list | tuple) else unwrapped(values)
         if array.ndim == 0 or array.size != len(array):
             found = repr(values) if array.ndim == 0 else f"shape {array.shape}"
             example = f", such as X[{values!r}]" if isinstance(values, str) else ""
@@ -168,18 +180,24 @@ def as_vector(argument: str, values: Any, n_rows: int) -> pd.Index:
 
 def read_weights(column: pd.Index) -> np.ndarray:
     try:
-        weights = np.array(column, np.float64)
+        weights = np.array(column.astype(object) if is_time(column) else column, np.float64)
     except (TypeError, ValueError):
         raise TypeError(f"weights must be numbers, not {column[0]!r}.") from None
     usable = np.isfinite(weights) & (weights >= 0)
     if not usable.all():
         found = weights[usable.argmin()]
-        fault = "missing" if np.isnan(found) else "negative" if found < 0 else "infinite"
+        fault = "a missing" if np.isnan(found) else "a negative" if found < 0 else "an infinite"
         raise ValueError(
-            f"weights has a {fault} value ({found}). Each must be finite and at least 0; "
+            f"weights has {fault} value ({found}). Each must be finite and at least 0; "
             "a weight of 0 leaves its row out."
         )
     return weights
+
+
+def _squarable(weights: np.ndarray) -> np.ndarray:
+    """Standard errors square the weights, which must then neither overflow nor vanish."""
+    scaled = np.ldexp(weights, -np.frexp(weights.max())[1])  # By a power of two, so exactly.
+    return np.where(weights > 0, np.maximum(scaled, 1e-100), 0)
 
 
 def has_missing(column: pd.Index, weights: np.ndarray | None) -> bool:

@@ -99,4 +99,6 @@ def normalise_series(series: nw.Series[Any]) -> pd.Index:
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:
         utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         return pd.DatetimeIndex(utc.to_numpy(), tz="UTC").tz_convert(dtype.time_zone)
+    if dtype.is_nested():
+        return normalise(np.fromiter(series.to_list(), object, len(series)))
     return normalise(series.to_numpy())

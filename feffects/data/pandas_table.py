@@ -90,8 +90,10 @@ class PandasTable(Table):
                 if not series.dropna().isin(dtype.categories).all():
                     raise ValueError(f"its column {name!r} has categories that X lacks")
                 series = series.astype(object)  # Or pandas would keep its order of categories.
-            elif types.is_integer_dtype(dtype) and (series.astype(float) % 1 != 0).any():
+            elif types.is_integer_dtype(dtype) and not _fits(series, dtype):
                 dtype = np.float64
+            elif types.is_bool_dtype(dtype) and not _fits(series, dtype):
+                raise ValueError(f"its column {name!r} holds values other than True and False")
             arrays.append(bare(series.astype(dtype)))
         return self._with(arrays)
 
@@ -101,6 +103,14 @@ class PandasTable(Table):
 
 def bare(series: pd.Series) -> Any:
     return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+
+
+def _fits(series: pd.Series, dtype: Any) -> bool:
+    """Whether integers or booleans can hold these values: pandas would cut or wrap the others."""
+    try:
+        return series.astype(dtype).astype("Float64").equals(series.astype("Float64"))
+    except (TypeError, ValueError):
+        return False
 
 
 def _keeping_dtype(array: Any) -> Any:

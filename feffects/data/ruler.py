@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from feffects.data.columns import is_time
+from feffects.data.columns import as_array, is_time
 from feffects.data.table import Table
 
 _DAY = pd.Timedelta(days=1).as_unit("s")
@@ -21,7 +21,13 @@ class Ruler:
     @staticmethod
     def of(values: pd.Index, examples: Table) -> "Ruler":
         """`values` are the column's distinct values, ascending."""
-        return Clock(examples, values[0], values[-1]) if is_time(values) else Ruler(examples)
+        if not is_time(values):
+            return Ruler(examples)
+        ticks = as_array(values[[0, -1]]).view(np.int64).tolist()
+        if ticks[1] - ticks[0] < 2**63:
+            return Clock(examples, values[0], values[-1])
+        # In nanoseconds no duration is longer than 292 years, but every time is that near to 0.
+        return Clock(examples, values[0] - pd.Timedelta(ticks[0], values[0].unit), values[-1])
 
     def measure(self, column: pd.Index) -> np.ndarray:
         return np.asarray(column, np.float64)
@@ -59,7 +65,7 @@ class Clock(Ruler):
 
     def parse(self, given: Any) -> np.ndarray:
         given = list(given)
-        if any(isinstance(value, int | float | np.floating) for value in given):
+        if any(np.asarray(value).dtype.kind in "biuf" for value in given):
             raise ValueError("this feature is a time, and plain numbers have no unit")
         times = [type(self.first)(value) for value in given]
         if zone := getattr(self.first, "tz", None):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from feffects.checks import MAX_LEVELS
-from feffects.data.columns import is_time
+from feffects.data.columns import as_array, is_time
 from feffects.data.table import Table
 
 
@@ -27,7 +27,7 @@ class Tally:
         column = table.column(0)
         values, totals = distinct(column, weights)
         missing = column.isna()
-        n_missing = np.count_nonzero(missing)
+        n_missing = int(np.count_nonzero(missing))
         if len(values) <= MAX_LEVELS:
             shown = np.flatnonzero(~column.duplicated())
         else:
@@ -50,11 +50,11 @@ class Tally:
 def distinct(column: pd.Index, weights: np.ndarray | None) -> tuple[pd.Index, np.ndarray]:
     """The finite values of a normalised column that have weight, in order, and their weights."""
     if isinstance(column, pd.CategoricalIndex):
-        totals = np.bincount(column.codes.astype(np.intp) + 1, weights)[1:]
+        totals: np.ndarray = np.bincount(column.codes.astype(np.intp) + 1, weights)[1:]
         seen = np.flatnonzero(totals)
         values = pd.Categorical.from_codes(seen, dtype=column.dtype, validate=False)
         return pd.CategoricalIndex(values), totals[seen].astype(np.float64)
-    array = column.values
+    array = as_array(column)
     usable = np.isfinite(array) if weights is None else np.isfinite(array) & (weights > 0)
     if not usable.all():
         array, weights = array[usable], None if weights is None else weights[usable]
