@@ -15,8 +15,7 @@ from feffects.models.model import checked
 from feffects.models.sweep import Sweep
 
 _PROBE_ROWS = 24
-_TRACED_ROWS = 6
-_TRACED_POINTS = 96
+_TRACED_POINTS = 64
 # Steps to try, as shares of the feature's range. None is a power of two, which would hide rounding.
 _STEPS = 0.021 / 7.0 ** np.arange(9)
 _USUAL_STEP = 4
@@ -156,41 +155,38 @@ def fit_step(engine: Engine, axis: Continuous, probe: Table, may_refuse: bool) -
     steps = np.maximum((high - low) * _STEPS, _least_step(axis))
     x = _spread_out(axis, _PROBE_ROWS + 2)[1:-1]
     stencil = Stencil.central(axis, np.tile(x, len(steps)), steps.repeat(len(x)))
-    trace = np.unique(axis.ruler.realised(_spread_out(axis, _TRACED_POINTS)))
     sweep, settings = stencil.sweep()
-
-    traced = np.full((len(trace), len(x)), -1)
-    traced[:, :_TRACED_ROWS] = len(sweep) + np.arange(len(trace))[:, None]
-    sweep = Sweep.along(axis, np.concatenate([sweep.points[0], trace]))
-    picks = np.vstack([settings.reshape(-1, len(x)), traced])
     rows = probe.take(np.arange(len(x)) % len(probe))
-    values = next(engine.sweeper([sweep])(rows, [picks])).transpose(1, 0, 2)
+    values = next(engine.sweeper([sweep])(rows, [settings.reshape(-1, len(x))])).transpose(1, 0, 2)
 
-    slopes = stencil.slopes(*values[: -len(trace)].reshape(3, len(stencil.x), -1))
-    slopes = slopes.reshape(len(steps), -1)
+    slopes = stencil.slopes(*values.reshape(3, len(stencil.x), -1)).reshape(len(steps), -1)
     size = np.maximum(abs(slopes[1:]), abs(slopes[:-1])).sum(axis=1)
     usable = (size > 0) & (steps[1:] < steps[:-1] / 2)
     errors = np.where(usable, abs(np.diff(slopes, axis=0)).sum(axis=1), np.inf) / (size + ~usable)
-    if may_refuse and (
-        errors.min() > _ROUGH or _jumps(trace, values[-len(trace) :, :_TRACED_ROWS]) > _JUMPY
-    ):
+    if may_refuse and errors.min() > _ROUGH:
         return None
     if not usable.any():
         return steps[_USUAL_STEP]
     # Of the precise steps the smallest blurs a kink least.
     precise = np.flatnonzero(errors < _PRECISE)
-    return steps[precise[-1] + 1] if len(precise) else steps[errors.argmin()]
+    step = steps[precise[-1] + 1] if len(precise) else steps[errors.argmin()]
+    return None if may_refuse and _jumps(engine, axis, probe, step) > _JUMPY else step
 
 
-def _jumps(points: np.ndarray, values: np.ndarray) -> float:
-    """The share of the traced curves' movement that stands out from the slopes to either side."""
-    if len(points) < 4:
-        return 0.0
-    widths = np.diff(points)[:, None, None]
-    slopes = np.diff(values, axis=0) / widths
-    usual = np.median([slopes[:-2], slopes[1:-1], slopes[2:]], axis=0)
-    movement = (abs(slopes) * widths).sum()
-    return (abs(slopes[1:-1] - usual) * widths[1:-1]).sum() / movement if movement else 0.0
+def _jumps(engine: Engine, axis: Continuous, probe: Table, step: float) -> float:
+    """The share of some rows' movement along the feature that their slopes do not account for.
+
+    Between two close points a smooth curve climbs at a rate between its slopes at them.
+    """
+    nodes = Stencil.central(axis, _spread_out(axis, _TRACED_POINTS), step).nodes[:2]
+    low, high = nodes[:, np.unique(nodes[0], return_index=True)[1]]
+    values = next(engine.sweeper([Sweep.along(axis, np.append(low, high))])(probe, [None]))
+    at_low, at_high = np.split(values, 2, axis=1)
+    slopes = (at_high - at_low) / (high - low)[:, None]
+    rises = np.diff(at_low, axis=1)
+    expected = np.array([slopes[:, :-1], slopes[:, 1:]]) * np.diff(low)[:, None]
+    unexplained = abs(rises - rises.clip(expected.min(axis=0), expected.max(axis=0))).sum()
+    return unexplained / abs(rises).sum() if rises.any() else 0.0
 
 
 def _spread_out(axis: Continuous, count: int) -> np.ndarray:
