@@ -1,12 +1,15 @@
 """The one way in for a model: a table goes in, and checked floats come out."""
 
+import reprlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from feffects.checks import check_choice
+from feffects.data.columns import unwrapped
 from feffects.data.table import Table
 from feffects.models.libraries import adapt
 from feffects.models.outputs import Outputs
@@ -77,15 +80,19 @@ def _owner(model: Any) -> Any:
 
 def as_floats(answer: Any) -> np.ndarray:
     """A copy, since a model may reuse its buffer or return a view of its input."""
-    array = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
+    if answer is None:
+        raise BadPrediction("The model returned None, but must return its predictions")
+    array = unwrapped(answer)
+    if array.dtype.kind in "biuf":
+        return array.astype(np.float64)
     if array.dtype.kind == "O" and not any(isinstance(value, str) for value in array.flat):
-        array = np.where(pd.isna(array), np.nan, array)
-    elif array.dtype.kind not in "biuf":
-        raise BadPrediction(
-            f"The model returned text or other values that are not real numbers, such as "
-            f"{array.ravel()[:1].tolist()}. Pass one that gives numbers, such as probabilities"
-        )
-    return array.astype(np.float64)
+        with suppress(TypeError, ValueError):
+            return np.where(pd.isna(array), np.nan, array).astype(np.float64)
+    raise BadPrediction(
+        f"The model returned text or other values that are not real numbers, such as "
+        f"{reprlib.repr(array.ravel()[:1].tolist())}. Pass one that gives numbers, such as "
+        "probabilities"
+    )
 
 
 def per_cell(argument: str, values: Any, header: Table, n_rows: int) -> np.ndarray:
