@@ -51,7 +51,7 @@ class Accessor:
         return iter(self.features)
 
     @overload
-    def __getitem__(self, names: list[Any]) -> xr.DataTree: ...  # type: ignore[overload-overlap]
+    def __getitem__(self, names: list[Any]) -> xr.DataTree: ...
     @overload
     def __getitem__(self, names: Hashable) -> xr.Dataset: ...
     def __getitem__(self, names: Any) -> Result:
@@ -203,7 +203,16 @@ class Accessor:
         -------
         ndarray of bool
             One for each row of `X`.
+
+        Examples
+        --------
+        >>> import pandas as pd, feffects as fe
+        >>> X = pd.DataFrame({"hour": range(400), "open": [True, False] * 200})
+        >>> ds = fe.regions(lambda X: X["hour"] * X["open"], X, "hour")
+        >>> ds.fe.mask(X, 1).mean()
+        np.float64(0.5)
         """
         from feffects.results.rules import mask
 
-        return mask(unwrapped(self._result), X, region)
+        result = self._result
+        return mask(result.to_dataset() if isinstance(result, xr.DataTree) else result, X, region)

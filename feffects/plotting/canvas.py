@@ -1,7 +1,7 @@
 """Figures, axes, and what stands above them. Colours of text and lines follow the user's style."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from matplotlib import rcParams
@@ -10,14 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure, FigureBase
+from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox, offset_copy
 
-from feffects.plotting.text import LETTER, LINE, font_size, wrapped
+from feffects.plotting.text import LETTER, LINE, font_size, sentences, wrapped
 
 Target = Axes | FigureBase | Sequence[Axes] | np.ndarray | None
 
 _HANDLE = 3.6  # What a legend entry takes beside its text, in font sizes.
-_UPPER = 0.66  # The share of its place that an Axes keeps when a panel goes beneath it.
+UPPER = 0.66  # The share of its place that an Axes keeps when a panel goes beneath it.
 
 
 class Legend(NamedTuple):
@@ -33,6 +34,8 @@ class Legend(NamedTuple):
             columns = np.array_split(np.arange(len(texts)), n_columns)
             if sum(widths[column].max() for column in columns) * size <= width:
                 break
+        n_columns = -(-len(texts) // len(columns[0]))  # As few as need no more rows.
+        columns = np.array_split(np.arange(len(texts)), n_columns)
         lines = max(sum(texts[k].count("\n") + 1 for k in column) for column in columns)
         arguments = {
             "handles": self.handles,
@@ -53,9 +56,13 @@ def ink(alpha: float = 1) -> tuple[float, float, float, float]:
     return to_rgba(rcParams["text.color"], alpha)
 
 
+def on_dark() -> bool:
+    return sum(ink()[:3]) > 1.5
+
+
 def room(place: Axes | FigureBase) -> np.ndarray:
     """Width and height in points."""
-    return place.bbox.size * 72 / place.figure.dpi  # type: ignore[union-attr]
+    return np.array(place.bbox.size) * 72 / place.figure.dpi  # type: ignore[union-attr]
 
 
 def figure_for(target: FigureBase | None, size: tuple[float, float]) -> FigureBase:
@@ -97,22 +104,37 @@ def tidy(ax: Axes) -> None:
         axis.get_offset_text().set_fontsize(font_size())
 
 
+def round_ticks(count: int) -> MaxNLocator:
+    return MaxNLocator(count, steps=[1, 2, 5, 10], min_n_ticks=3)
+
+
+def faint_grid(ax: Axes, axis: Literal["x", "y"]) -> None:
+    ax.grid(axis=axis, color=ink()[:3], alpha=0.08, linewidth=0.7)
+
+
 def panel_beneath(ax: Axes) -> Axes:
     """A second Axes in the lower part of `ax`'s own place, which suits any layout or none."""
-    if ax.get_axes_locator() is _upper_part:
+    if isinstance(ax.get_axes_locator(), _UpperPart):
         return ax.child_axes[0]  # type: ignore[return-value]
-    ax.set_axes_locator(_upper_part)
-    depth = (1 - _UPPER) / _UPPER
+    raise_floor(ax)
+    depth = (1 - UPPER) / UPPER
     panel = ax.inset_axes((0, -depth, 1, depth - 0.07), sharex=ax)
     tidy(panel)
-    ax.tick_params(labelbottom=False)
-    ax.xaxis.get_offset_text().set_visible(False)
+    ax.xaxis.set_visible(False)
     return panel
 
 
-def _upper_part(ax: Axes, renderer: Any) -> Bbox:
-    whole = ax.get_position(original=True)
-    return whole.shrunk(1, _UPPER).anchored("N", whole)
+def raise_floor(ax: Axes) -> None:
+    ax.set_axes_locator(_UpperPart(ax))
+
+
+class _UpperPart:
+    def __init__(self, ax: Axes) -> None:
+        self.get_subplotspec = ax.get_subplotspec  # Tight layout asks the locator for it.
+
+    def __call__(self, ax: Any, renderer: Any) -> Bbox:
+        whole = ax.get_position(original=True)
+        return whole.shrunk(1, UPPER).anchored("N", whole)
 
 
 def boxes(left: Any, right: Any, bottom: Any, top: Any, **style: Any) -> PolyCollection:
@@ -120,7 +142,9 @@ def boxes(left: Any, right: Any, bottom: Any, top: Any, **style: Any) -> PolyCol
     left, right, bottom, top = np.broadcast_arrays(left, right, bottom, top)
     corners = np.array([[left, bottom], [left, top], [right, top], [right, bottom]], float)
     corners = corners.transpose(2, 0, 1)
-    return PolyCollection(corners[np.isfinite(corners).all(axis=(1, 2))], linewidth=0, **style)  # type: ignore[arg-type]
+    corners = corners[np.isfinite(corners).all(axis=(1, 2))]
+    # Hundreds of bars snapped to pixels would make a pattern of their own.
+    return PolyCollection(corners, linewidth=0, snap=len(corners) < 100, **style)
 
 
 def headline(ax: Axes, title: str, legend: Legend, notes: Sequence[str], width: float = 0) -> float:
@@ -131,7 +155,7 @@ def headline(ax: Axes, title: str, legend: Legend, notes: Sequence[str], width: 
         return offset_copy(ax.transAxes, ax.figure, y=height, units="points")  # type: ignore[arg-type]
 
     if notes:
-        text = wrapped(" ".join(notes), width, size * 0.9)
+        text = sentences(notes, width, size * 0.9)
         ax.text(0, 1, text, transform=lifted(), size=size * 0.95, color=ink(0.7), va="bottom")
         height += (text.count("\n") + 1) * size * LINE + 2
     if legend.handles:

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from feffects.plotting.canvas import ink, panel_beneath
+from feffects.plotting.canvas import ink, on_dark, panel_beneath
 from feffects.plotting.marks import MOST_VECTORS, Z_95, shapley_dots
 from feffects.plotting.scales import Numbers
 from feffects.plotting.series import Series
@@ -17,12 +17,17 @@ from feffects.results.reading import is_difference
 def draw_curves(ax: Axes, series: Sequence[Series], scale: Numbers, shown: str | None) -> Axes:
     """Returns the lowest Axes, which is the panel of slopes if there is one."""
     order, lowest = scale.places.argsort(), ax
-    grid, alpha = scale.places[order], 0.22 if len(series) == 1 else 0.15
+    grid = scale.places[order]
+    alpha = (0.22 if len(series) == 1 else 0.15) * (1.4 if on_dark() else 1)
+    # A lone curve stands out from its rows in the colour of the text.
+    contrast = {"color": ink(0.9)} if len(series) == 1 and shown in ("ice", "shap") else {}
     from_bins = not is_difference(series[0].result)
     for one in series:
         binned = from_bins and one.accumulates and one.has("bin_start")
         x, y = _accumulated(one, scale) if binned else (grid, one["mean"][order])
-        line(ax, x, y, linewidth=2 if len(series) < 8 else 1.3, label="_mean", **one.line)
+        line(
+            ax, x, y, linewidth=2 if len(series) < 8 else 1.3, label="_mean", **one.line | contrast
+        )
         if one.is_backdrop:
             continue
         if shown == "std" and binned:

@@ -6,11 +6,20 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from feffects.checks import check_choice
 from feffects.plotting import wording
-from feffects.plotting.canvas import Target, axes_for, headline, heighten, ink, room, tidy
+from feffects.plotting.canvas import (
+    Target,
+    axes_for,
+    faint_grid,
+    headline,
+    heighten,
+    ink,
+    room,
+    round_ticks,
+    tidy,
+)
 from feffects.plotting.curves import draw_curves
 from feffects.plotting.levels import draw_levels
 from feffects.plotting.marks import STRIP, missing_points, row_strip
@@ -28,7 +37,6 @@ _NEEDS = {
     "ice": ("ice", "It comes from pdp and derpdp, with individual= above 0."),
     "shap": ("shap", "It comes from shapdp, with individual= above 0."),
 }
-ORDER_NOTE = "The shape depends on the order of the levels: read only steps between neighbours."
 
 
 def plot_effect(
@@ -78,9 +86,8 @@ class Panel:
         self.has_slopes = self.shown == "std" and self.accumulates and not self.is_discrete
         self.has_rows = "weight" in result.variables and not self.is_difference
         self.has_missing = any(one.has("missing") for one in self.series)
-        self.from_average = (
-            self.is_discrete and len(self.series) == 1 and self.has_rows
-        ) and wording.shows_predictions(self.series)
+        has_bars = self.is_discrete and len(self.series) == 1
+        self.from_average = has_bars and self.has_rows and wording.shows_predictions(self.series)
 
     def _choice(self, heterogeneity: str | None) -> str | None:
         check_choice("heterogeneity", heterogeneity, ["auto", *_NEEDS, None])
@@ -151,46 +158,45 @@ class Panel:
         depth = scale.mark(self.lowest.xaxis)
         if self.has_missing:
             ax.set_xlim(right=missing_points(ax, series, scale, self.shown))
-        for axes, count in {self.lowest: 3, ax: 5}.items():
-            axes.grid(axis="y", color=ink()[:3], alpha=0.08, linewidth=0.7)
+        for axes, count in {self.lowest: 4, ax: 6}.items():
+            faint_grid(axes, "y")
             if axes.get_yscale() == "linear":
-                axes.yaxis.set_major_locator(MaxNLocator(count + 1, steps=[1, 2, 5, 10]))
+                axes.yaxis.set_major_locator(round_ticks(count))
         return depth
 
     def label(self, ax: Axes, title: str | None) -> float:
         """The words of a plot that stands alone. Returns the height of those above it."""
-        (width, height), size = room(ax), font_size("axes.labelsize")
-        self.lowest.set_xlabel(wrapped(self.scale.label, width, size, 2))
-        height *= 0.8 if self.has_slopes else 1.1
-        ax.set_ylabel(
-            wrapped(wording.effect_label(self.series), height, size * 0.9, 3), size=size * 0.9
-        )
-        if self.lowest is not ax:
-            self.lowest.set_ylabel(
-                wrapped(f"Slope\n{wording.per_unit(self.series[0])}", height / 2, size),
-                size=size * 0.9,
-            )
         title = wording.selection(self.series) if title is None else title
         legend = wording.legend_of(self.series, self.is_discrete)
-        return headline(ax, title, legend, [*self.key(), *self.notes()])
+        above = headline(ax, title, legend, [*self.key(), *self.notes()])
+        (width, height), size = room(ax), font_size("axes.labelsize")
+        self.lowest.set_xlabel(wrapped(self.scale.label, width, size, 2))
+        size, height = size * 0.9, height * (0.8 if self.has_slopes else 1.1)
+        ax.set_ylabel(wrapped(wording.effect_label(self.series), height, size, 4), size=size)
+        if self.lowest is not ax:
+            slope = wording.slope_label(self.series[0])
+            self.lowest.set_ylabel(wrapped(slope, height / 2, size), size=size)
+        return above
 
     def key(self) -> list[str]:
         """What the marks mean."""
-        whiskers = "Whiskers: ±1 sd " + ("of the step" if self.accumulates else "across rows")
-        band = "Band: ±1 sd " + ("of slopes across rows" if self.accumulates else "across rows")
+        slopes = all(one.accumulates for one in self.series)
         meanings = {
-            "std": (band, whiskers),
-            "se": ("Dashed: 95% interval of the mean", "Capped lines: 95% interval of the mean"),
-            "ice": ("Thin lines: single rows (ICE)", "Dots: single rows (ICE)"),
-            "shap": ("Dots: rows' Shapley values",) * 2,
+            "std": (
+                f"Band: heterogeneity{' of slopes' * slopes}, ±1 sd.",
+                f"Whiskers: heterogeneity{' of steps' * slopes}, ±1 sd.",
+            ),
+            "se": ("Dashed: 95% interval of the mean.", "Capped lines: 95% interval of the mean."),
+            "ice": ("Thin lines: single rows (ICE).", "Dots: single rows (ICE)."),
+            "shap": ("Dots: rows' Shapley values.",) * 2,
         }
-        key = [meanings[self.shown][self.is_discrete] + "."] if self.shown else []
+        key = [meanings[self.shown][self.is_discrete]] if self.shown else []
         key += ["Bars start at the average."] * self.from_average
-        return key + ["Histogram: rows."] * self.has_rows
+        return key + ["Histogram: the data."] * self.has_rows
 
     def notes(self) -> list[str]:
         """What the reader must know about this feature."""
-        notes = [ORDER_NOTE] * (self.is_nominal and self.accumulates)
+        notes = [wording.ORDER_NOTE] * (self.is_nominal and self.accumulates)
         outside, missing = (
             max(one.fact(name, 0) for one in self.series) for name in ("n_outside", "n_missing")
         )
@@ -202,4 +208,4 @@ class Panel:
 
 
 def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
+    return "1 row" if count == 1 else f"{count:,} rows"

@@ -7,13 +7,23 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import FigureBase
 
-from feffects.checks import check_count
+from feffects.checks import check_choice, check_count
 from feffects.plotting import wording
-from feffects.plotting.canvas import Legend, Target, axes_for, headline, heighten, ink, room
+from feffects.plotting.canvas import (
+    UPPER,
+    Legend,
+    Target,
+    axes_for,
+    headline,
+    heighten,
+    ink,
+    raise_floor,
+    room,
+)
 from feffects.plotting.effect import Panel, fit_height
-from feffects.plotting.text import font_size, wrapped
+from feffects.plotting.text import font_size, literal, sentences, wrapped
 from feffects.results.reading import Result
-from feffects.results.summary import ranked
+from feffects.results.summary import kind_of, ranked
 
 _PANEL_WIDTH = 3.1
 
@@ -40,15 +50,15 @@ def plot_grid(
     sharey: bool = True,
 ) -> np.ndarray:
     effects, notes = strongest(tree, top)
-    panels = [Panel(effect, heterogeneity, None, colors) for effect in effects.values()]
-    if order is not None:
-        panels = [
-            Panel(p.result, heterogeneity, order, colors) if p.is_nominal else p for p in panels
-        ]
+    check_choice("order", order, [None, "effect"])
+    panels = [
+        Panel(effect, heterogeneity, order if "nominal" in kind_of(effect) else None, colors)
+        for effect in effects.values()
+    ]
     across = _columns(len(panels), ncols, ax)
-    down = -(-len(panels) // across)
-    height = 2.7 if any(panel.has_slopes for panel in panels) else 2.1
-    size = max(_PANEL_WIDTH * across + 0.6, 5), height * down + 0.8
+    rows = [panels[k : k + across] for k in range(0, len(panels), across)]
+    heights = [1 / UPPER if any(panel.has_slopes for panel in row) else 1 for row in rows]
+    size = max(_PANEL_WIDTH * across + 0.6, 5), 1.5 * sum(heights) + 0.6 * len(rows) + 0.8
     axes = axes_for(ax, size, len(panels), across)
     depths = np.array([panel.draw(own) for panel, own in zip(panels, axes, strict=True)])
     # Slopes are in each feature's own units.
@@ -56,7 +66,12 @@ def plot_grid(
     for together in [axes] if sharey else [[own] for own in axes]:
         fit_height(together)
     if ax is None or isinstance(ax, FigureBase):
-        for panel, own in zip(panels, axes, strict=True):
+        # Every plot is as high as the next, with slopes beneath it or not, so that scales agree.
+        axes[0].get_gridspec().set_height_ratios(heights)
+        for k, (panel, own) in enumerate(zip(panels, axes, strict=True)):
+            if heights[k // across] > 1:
+                raise_floor(own)
+            own.tick_params(labelleft=not (sharey and k % across))
             _label_briefly(panel, own)
         above = _label_figure(axes[0].figure, panels, title, notes)
         if ax is None:
@@ -80,10 +95,15 @@ def _columns(count: int, ncols: int | None, ax: Target) -> int:
 def _label_briefly(panel: Panel, ax: Any) -> None:
     size = font_size() * 0.9
     headline(ax, panel.scale.label, Legend(), [])
-    notes = wrapped(" ".join(panel.notes()), room(ax)[0], size)
+    notes = sentences(panel.notes(), room(ax)[0], size)
     panel.lowest.set_xlabel(notes, size=size, color=ink(0.7), loc="left")
     if panel.lowest is not ax:
-        panel.lowest.set_ylabel("slope", size=size, color=ink(0.7))
+        panel.lowest.set_ylabel(
+            literal(wording.slope_label(panel.series[0])), size=size, color=ink(0.7)
+        )
+    for axis in ax.yaxis, panel.lowest.xaxis:
+        if not axis.get_label_text():  # Or matplotlib measures every tick to place it.
+            axis.set_label_coords(0, 0)
 
 
 def _label_figure(figure: Any, panels: list[Panel], title: str | None, notes: list[str]) -> float:
@@ -93,7 +113,7 @@ def _label_figure(figure: Any, panels: list[Panel], title: str | None, notes: li
         wrapped(wording.effect_label(series, False), height, size), size=size, ma="center"
     )
     key = sorted({line for panel in panels for line in panel.key()})
-    caption = wrapped(" ".join([*notes, *key]), width * 0.95, font_size())
+    caption = sentences([*notes, *key], width * 0.95, font_size())
     figure.supxlabel(caption, size=font_size(), color=ink(0.7))
     title = wording.selection(series) if title is None else title
     legend = wording.legend_of(series, all(panel.is_discrete for panel in panels))

@@ -32,11 +32,10 @@ def draw_levels(
             ax.vlines(x, y - half, y + half, color, linewidth=thickness, zorder=2.5, label="_std")
         elif shown == "se":
             low, high = y - Z_95 * one["se"], y + Z_95 * one["se"]
-            caps = x - width / 4, x + width / 4
-            ax.vlines(x, low, high, color, linewidth=thickness * 0.6, zorder=2.5, label="_se")
-            ax.hlines(
-                [*low, *high], *np.tile(caps, 2), color, linewidth=thickness * 0.6, zorder=2.5
-            )
+            starts = np.tile(x - width / 4, 2)
+            style: dict = {"linewidth": thickness * 0.6, "zorder": 2.5}
+            ax.vlines(x, low, high, color, label="_se", **style)
+            ax.hlines(np.append(low, high), starts, starts + width / 2, color, **style)
         elif shown == "ice" and one.has("ice"):
             ice = one["ice"][one.own_rows].T
             dots(ax, one, np.repeat(x, ice.shape[1]), ice.ravel(), 0.8 * width)

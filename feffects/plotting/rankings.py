@@ -7,7 +7,6 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from feffects.checks import check_choice, check_count
 from feffects.plotting import wording
@@ -16,10 +15,12 @@ from feffects.plotting.canvas import (
     Target,
     axes_for,
     boxes,
+    faint_grid,
     headline,
     heighten,
     ink,
     room,
+    round_ticks,
     tidy,
 )
 from feffects.plotting.grid import strongest
@@ -39,7 +40,7 @@ def plot_importance(
 ) -> Axes:
     effects, notes = strongest(result, top)
     table = summary(result).isel(feature=slice(len(effects)))
-    series = _flat(table, colors)
+    series = _flat(table.drop_vars("centering", errors="ignore"), colors)  # It changes no score.
     axes = _ranking(ax, [str(name) for name in effects], 2 * len(series))
     meanings = ["Importance: the average effect", "Spread: how rows differ from it"]
     if len(series) == 1:
@@ -133,8 +134,8 @@ def _ranking(target: Target, names: Sequence[str], bars_each: int) -> Axes:
     ax.set_yticks(range(len(names)), [literal(name) for name in shortened(names, most)])
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
-    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    ax.grid(axis="x", color=ink()[:3], alpha=0.08, linewidth=0.7)
+    ax.xaxis.set_major_locator(round_ticks(5))
+    faint_grid(ax, "x")
     return ax
 
 

@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib import dates, ticker
+from matplotlib import dates
 from matplotlib.axis import Axis
 
-from feffects.plotting.canvas import room
+from feffects.plotting.canvas import room, round_ticks
 from feffects.plotting.text import LETTER, LINE, font_size, literal, shortened, spelt, wrapped
 
 _PER_DAY = {"days": 1, "hours": 24, "minutes": 1440, "seconds": 86_400, "ms": 86_400_000}
@@ -78,15 +78,16 @@ class Numbers(Scale):
         return values.astype(np.float64)
 
     def mark(self, axis: Axis) -> float:
-        count = int(np.clip(_length(axis) / (5 * font_size()), 3, 8))
+        count = int(np.clip(_length(axis) / (3.5 * font_size()), 4, 8))
         if self.values.dtype.kind == "M":
             zone = pd.Timestamp(0, tz=self.attrs.get("timezone", "UTC")).tzinfo
             axis.axis_date(zone)
-            locator = dates.AutoDateLocator(zone, minticks=2, maxticks=max(count + 1, 6))
+            locator = dates.AutoDateLocator(zone, minticks=2, maxticks=max(count, 5))
             axis.set_major_locator(locator)
             axis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
         elif axis.get_scale() == "linear":
-            axis.set_major_locator(ticker.MaxNLocator(count, steps=[1, 2, 5, 10]))
+            short = 0.1 < np.ptp(self.span) < 5000 and np.abs(self.span).max() < 5000
+            axis.set_major_locator(round_ticks(count if short else count * 2 // 3))
         return 0
 
 
@@ -127,13 +128,15 @@ class Levels(Scale):
             texts, needed = list(map(literal, shortened(texts, most))), size * 1.05
             angle = 40 if slot > 2 * size else 90
             depth = min(longest, most) * letter * np.sin(np.radians(angle))
+        if slot < needed / 2:  # If most labels must go, the rest may as well breathe.
+            needed *= 1.5
         kept = [0]
         for k in range(1, len(places)):
             if (places[k] - places[kept[-1]]) * points >= needed:
                 kept.append(k)
         if len(kept) < len(places) and not is_number:
             self.note = f"{len(kept)} of {len(places):,} levels are labelled."
-        slanted = {"ha": "right", "rotation_mode": "anchor"} if angle == 40 else {}
+        slanted: dict = {"ha": "right", "rotation_mode": "anchor"} if angle == 40 else {}
         axis.set_ticks(places[kept], [texts[k] for k in kept], rotation=angle, **slanted)
         return depth
 

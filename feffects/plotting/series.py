@@ -10,7 +10,7 @@ import xarray as xr
 from matplotlib import colormaps
 from matplotlib.colors import is_color_like
 
-from feffects.plotting.canvas import ink
+from feffects.plotting.canvas import ink, on_dark
 from feffects.results.reading import stacked_dims
 
 # Okabe and Ito's colours, less black and yellow, which vanish on one background or the other.
@@ -72,9 +72,9 @@ def palette(count: int, colors: Any = None) -> list[Any]:
             raise ValueError(f"colors={colors!r} must be a matplotlib colour or a list of them.")
         return list(islice(cycle(chosen), count))
     if count <= len(PALETTE):
-        return list(PALETTE[:count])
-    on_dark = sum(ink()[:3]) > 1.5
-    ramp = np.linspace(0.25, 1, count) if on_dark else np.linspace(0, 0.88, count)
+        light_first = [PALETTE[k] for k in (4, 1, 2, 3, 0, 5, 6)]
+        return list(light_first if on_dark() else PALETTE)[:count]
+    ramp = np.linspace(0.25, 1, count) if on_dark() else np.linspace(0, 0.88, count)
     return [tuple(color) for color in colormaps["viridis"](ramp)]
 
 
@@ -88,18 +88,18 @@ def series_of(result: xr.Dataset, colors: Any = None) -> list[Series]:
     if main is None:
         return [Series(result, color=palette(1, colors)[0])]
     backdrop, shown = _regions(result) if main == "region" else ([], range(result.sizes[main]))
-    hues = dict.fromkeys(backdrop, ink(0.55))
+    hues = dict.fromkeys(backdrop, ink(0.7))
     hues |= dict(zip(shown, palette(len(shown), colors), strict=True))
     others = [dim for dim in stacked_dims(result) if dim != main]
     variants = list(product(*(range(result.sizes[dim]) for dim in others)))
     # Neighbours on a colour ramp are too alike without dashes.
-    alternate = len(shown) > len(PALETTE) and not others
+    alternate = len(shown) > len(PALETTE)
     return [
         Series(
             result,
             {main: k, **dict(zip(others, rest, strict=True))},
             color,
-            k % 3 if alternate else variant,
+            variant if others else 1 if k in backdrop else k % 3 * alternate,
             k in backdrop,
         )
         for k, color in hues.items()

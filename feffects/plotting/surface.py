@@ -11,7 +11,17 @@ from matplotlib.patches import Rectangle
 
 from feffects.checks import check_choice
 from feffects.plotting import wording
-from feffects.plotting.canvas import Legend, Target, axes_for, headline, heighten, ink, room, tidy
+from feffects.plotting.canvas import (
+    Legend,
+    Target,
+    axes_for,
+    faint_grid,
+    headline,
+    heighten,
+    ink,
+    room,
+    tidy,
+)
 from feffects.plotting.curves import line
 from feffects.plotting.scales import Levels, Numbers, Scale
 from feffects.plotting.series import Series, palette, series_of
@@ -48,25 +58,32 @@ def plot_surface(
     norm, heights = _norm(series, variable, signed), []
     for one, own in zip(series, axes, strict=True):
         tidy(own)
-        label = wording.effect_label([one])
+        alike = [s for s in series if s.index.get("label") == one.index.get("label")]
+        label = wording.effect_label(alike)
         if variable == "interaction":
-            label = f"Interaction effect on {wording.quantity([one])}\nPDP less both main effects"
+            label = f"Interaction effect on {wording.quantity(alike)}\nPDP less both main effects"
         label = wrapped(label, room(own)[1] * 1.1, font_size())
         if as_lines:
             legend, notes = _lines(own, one, variable, a, b, hues), ["Dotted: no rows nearby."]
             own.set_ylabel(label, size=font_size("axes.labelsize") * 0.9)
-            own.sharey(axes[0]) if own is not axes[0] else None
+
             depth = _mark(own.xaxis, b if isinstance(a, Levels) else a)
         else:
             _heat_map(own, one, variable, a, b, norm, signed, label)
             legend, notes = Legend(), ["Hatched: no rows nearby."]
             depth = _mark(own.xaxis, a) + _mark(own.yaxis, b)
         notes = notes * (not _supported(one).all()) + [s.note for s in (a, b) if s.note]
+        if one.fact("method") == "ale2d" and "nominal" in (one.fact("kind_a"), one.fact("kind_b")):
+            notes.append(wording.ORDER_NOTE)
         if one.has("H2") and not is_difference(result):
             notes.insert(0, f"H² = {one.fact('H2'):.2f} on this grid.")
         names = [wording.name_along(one, dim, series) for dim in one.index]
         heading = [wording.selection(series) if title is None else title, *names]
         heights.append(depth + headline(own, ", ".join(filter(None, heading)), legend, notes))
+    if as_lines:
+        ends = [own.get_ylim() for own in axes]
+        for own in axes:
+            own.set_ylim(np.min(ends), np.max(ends))
     if ax is None:
         heighten(axes[0], max(heights))
     return np.array(axes, object) if series[0].index else axes[0]
@@ -121,10 +138,10 @@ def _heat_map(
     cmap = "RdBu_r" if signed else "viridis"
     mesh = ax.pcolormesh(a.cells(), b.cells(), values, cmap=cmap, norm=norm, rasterized=True)
     bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.03, 0, 0.035, 1)))
-    mesh.set_alpha(np.where(supported, 1, FADED))
+    mesh.set(alpha=np.where(supported, 1, FADED))
     bar.set_label(label, size=font_size())
     bar.ax.tick_params(labelsize=font_size(), length=2)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     ax.grid(False)
 
 
@@ -142,6 +159,6 @@ def _lines(ax: Axes, one: Series, variable: str, a: Scale, b: Scale, hues: list[
         y = np.where(solid, np.interp(x, b.places[order], y), np.nan)
         line(ax, x, y, color=color, linewidth=2, label="_supported")
     ax.margins(x=0.015)
-    ax.grid(axis="y", color=ink()[:3], alpha=0.08, linewidth=0.7)
+    faint_grid(ax, "y")
     handles = [Line2D([], [], color=color, linewidth=2) for color in hues]
     return Legend(handles, [f"{a.name} = {text}" for text in a.texts])

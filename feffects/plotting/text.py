@@ -14,9 +14,10 @@ LINE = 1.3  # The height of a line of text,
 LETTER = 0.57  # and the width of an average letter, in font sizes.
 
 
-def font_size(size: str | float = "small") -> float:
+def font_size(size: str = "small") -> float:
     """In points. `size` may also name an rcParam."""
-    return FontProperties(size=dict.get(rcParams, size, size)).get_size_in_points()  # type: ignore[arg-type]
+    settings: Mapping[Any, Any] = rcParams
+    return FontProperties(size=settings.get(size, size)).get_size_in_points()
 
 
 def literal(text: Any) -> str:
@@ -42,6 +43,17 @@ def wrapped(text: str, width: float, size: float, most_lines: int | None = None)
         for line in text.split("\n")
     )
     return literal("\n".join(lines))
+
+
+def sentences(texts: Sequence[str], width: float, size: float) -> str:
+    """Like `wrapped`, but a line ends inside a sentence only if that is too long for one."""
+    lines: list[str] = []
+    for text in texts:
+        if lines and (len(lines[-1]) + len(text)) * LETTER * size < width:
+            lines[-1] += f" {text}"
+        else:
+            lines.append(text)
+    return wrapped("\n".join(lines), width, size)
 
 
 def spelt(values: np.ndarray, attrs: Mapping[Any, Any]) -> list[str]:

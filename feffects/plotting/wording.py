@@ -27,6 +27,7 @@ _CENTRINGS = {
     "zero_start": "zero at the start",
 }
 _MOST_ENTRIES = 24
+ORDER_NOTE = "The shape depends on the order of the levels: read only steps between neighbours."
 
 
 def shared(series: Sequence[Series], name: str) -> str:
@@ -58,6 +59,10 @@ def per_unit(series: Series) -> str:
         if coordinate.dtype.kind in "mM"
         else f"per {coordinate.attrs.get('units', 'unit')}"
     )
+
+
+def slope_label(series: Series) -> str:
+    return f"Slope\n{per_unit(series)}".removesuffix("\nper unit")
 
 
 def effect_label(series: Sequence[Series], with_unit: bool = True) -> str:
@@ -130,7 +135,10 @@ def thinned(entries: list[tuple[Any, str]]) -> list[tuple[Any, str]]:
 def _label(one: Series, name: str) -> str:
     if name not in one.result.variables:
         return ""
-    return shortened(spelt(one[name], one.result.variables[name].attrs), 48)[0]
+    (label,) = shortened(spelt(one[name], one.result.variables[name].attrs), 48)
+    if name == "output" and label.isdigit():  # "Probability of 1" would mislead.
+        return f"{'output' if one.fact('quantity') == 'prediction' else 'class'} {label}"
+    return label
 
 
 def _region(one: Series) -> str:

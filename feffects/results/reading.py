@@ -14,6 +14,7 @@ Form = Literal["effect", "surface", "pairs"]
 
 # The dimensions along which one result holds several curves.
 STACKED = ("label", "group", "region", "output")
+_ROUNDING = 1e-12
 
 
 def form_of(result: xr.Dataset) -> Form:
@@ -40,8 +41,7 @@ def stacked_dims(result: xr.Dataset) -> list[str]:
 
 def unwrapped(result: Result) -> Result:
     """A tree's node for one feature stands for its Dataset."""
-    is_node = isinstance(result, xr.DataTree) and result.data_vars
-    return result.to_dataset() if is_node else result  # type: ignore[union-attr]
+    return result.to_dataset() if isinstance(result, xr.DataTree) and result.data_vars else result
 
 
 def effects_in(result: Result) -> dict[Hashable, xr.Dataset]:
@@ -63,4 +63,4 @@ def is_difference(result: xr.Dataset) -> bool:
     if name not in result.variables:
         return False
     rows = np.nan_to_num(result.variables[name].values)
-    return bool((rows < 0).any() or not rows.any())
+    return bool((rows < -_ROUNDING).any() or (rows < _ROUNDING).all())

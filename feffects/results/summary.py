@@ -43,7 +43,7 @@ def summary(result: Result) -> xr.Dataset:
         name: xr.Variable.concat([effect.variables[name] for effect in effects], "feature")
         for name in _SCORES
     }
-    kinds = np.array([_kind(effect) for effect in effects], object)
+    kinds = np.array([kind_of(effect) for effect in effects], object)
     coords = {
         name: coordinate.variable
         for name, coordinate in first.coords.items()
@@ -56,7 +56,7 @@ def summary(result: Result) -> xr.Dataset:
     return xr.Dataset({"kind": ("feature", kinds), **scores}, coords, attrs)
 
 
-def _kind(effect: xr.Dataset) -> str:
+def kind_of(effect: xr.Dataset) -> str:
     """Compared models may disagree: one can treat a number as a category."""
     kinds = effect.variables["kind"].values if "kind" in effect.variables else effect.attrs["kind"]
     return ", ".join(dict.fromkeys(np.ravel(kinds)))

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
@@ -12,14 +13,15 @@ from feffects.results.labels import storable_name
 from feffects.version import FORMAT_VERSION, __version__
 
 # What would nest in a path, or be refused or changed by netCDF or zarr.
-_UNSAFE = re.compile(r"^\W|^__|[/\\%\x00-\x1f\x7f]|[\s.]$")
+_UNSAFE = re.compile(r"^\W|^__|^_nc4|[/\\%\x00-\x1f\x7f]|[\s.]$")
 
 
 def as_tree(results: Iterable[xr.Dataset], skipped: Mapping[Hashable, str]) -> xr.DataTree:
     """The root holds no variable, since its children would inherit any coordinate."""
     nodes: dict[str, xr.DataTree] = {}
     for result in results:
-        name = _UNSAFE.sub(lambda found: f"_{ord(found[0][0]):02x}_", str(feature_of(result)))
+        name = unicodedata.normalize("NFC", str(feature_of(result)))  # As netCDF's C library does.
+        name = _UNSAFE.sub(lambda found: f"_{ord(found[0][0]):02x}_", name)
         while not name or name in nodes:
             name += "_"
         nodes[name] = xr.DataTree(result)
