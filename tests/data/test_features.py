@@ -256,3 +256,15 @@ def test_similarity_finds_a_hidden_order():
     X = beside_noise(np.array(list("cadeb"))[codes]).assign(z=codes + NOISE[:300])
     ds = fe.ale(lambda T: T["z"], X, "x", order="similarity")
     assert "".join(ds["level"].values) == "cadeb"
+
+
+def test_similarity_counts_rows_by_their_weight():
+    X = beside_noise(list("aabbcc")).assign(z=[0.0, 1, 0, 1, 0, 1])
+    ds = fe.ale(lambda T: T["z"], X, "x", order="similarity", weights=[9, 1, 1, 9, 5, 5])
+    assert "".join(ds["level"].values) == "acb"
+
+
+@pytest.mark.parametrize(("zeros", "rights"), [(40, [20, 40]), (160, [10, 20, 30, 40])])
+def test_distinct_values_give_the_edges_only_below_half_the_bins(zeros, rights):
+    x = np.r_[np.zeros(zeros), 1:41]
+    assert explain("ale", np.sqrt, x, bins=4)["bin_right"].values.tolist() == rights
