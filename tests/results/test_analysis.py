@@ -27,7 +27,7 @@ def test_a_pure_interaction_outranks_a_weak_effect():
     assert list(table["feature"].values) == ["b", "a", "weak"]
     assert list(table["kind"].values) == ["ordinal"] * 3
     assert_allclose(
-        table[["importance", "spread", "H"]].to_array(), [[2, 0, 0.5], [2, 2, 0], [4, 4, 0]]
+        table[["importance", "spread", "H"]].to_dataarray(), [[2, 0, 0.5], [2, 2, 0], [4, 4, 0]]
     )
 
 
