@@ -40,9 +40,16 @@ class Engine:
         rows = _BATCHES_PER_BLOCK * self.batch_rows // (picks or max(settings))
         return int(np.clip(rows, 1, self.batch_rows))
 
+    def predict(self, table: Table) -> np.ndarray:
+        """The rows as they are: (row, output)."""
+        rows = np.arange(len(table))
+        return self._predict(
+            lambda at: table.edited(rows[at], {}), len(rows), lambda _: "a row of X"
+        )
+
     def n_outputs(self, table: Table) -> int:
         if self.model.outputs.names is None:
-            self._predict(lambda _: table.edited(np.zeros(1, int), {}), 1, lambda _: "a row of X")
+            self.predict(table.take(slice(0, 1)))
         return self.model.outputs.count or 1
 
     def sweeper(self, sweeps: Sequence[Sweep]) -> Sweeper:

@@ -103,14 +103,18 @@ def as_json(conditions: Sequence[Condition]) -> str:
 
 def mask(result: xr.Dataset, X: Any, region: int) -> np.ndarray:
     """Which rows of X are in a region."""
+    conditions = conditions_of(result, region)
+    return np.concatenate(list(open_source(X).map(lambda rows: meeting(rows, conditions))))
+
+
+def conditions_of(result: xr.Dataset, region: int) -> list[Condition]:
     if "conditions" not in result.coords:
         raise ValueError("Only a result of feffects.regions has regions to select rows by.")
     known = np.atleast_1d(result["region"].values).tolist()
     if np.ndim(region) or region not in known:
         raise ValueError(f"region={region!r} is not one of this result's: {listed(known)}.")
     stored = json.loads(np.atleast_1d(result["conditions"].values)[known.index(region)])
-    conditions = [Condition(**each) for each in stored]
-    return np.concatenate(list(open_source(X).map(lambda rows: meeting(rows, conditions))))
+    return [Condition(**each) for each in stored]
 
 
 def meeting(rows: Rows, conditions: Sequence[Condition]) -> np.ndarray:
