@@ -118,6 +118,11 @@ def gridded():
     return pdp(*fitted("MLP", (X, y)), "x0", ours_X=grid)
 
 
+def many_levels():
+    model, X = in_pipeline("linear", mixed(2000, 500))
+    return pdp(model, X.groupby("shop").head(1), "shop")
+
+
 def few_values():
     X, y = synthetic(200_000, 5)
     return pdp(*fitted("MLP", (np.round(2 * X), y)))
@@ -144,10 +149,13 @@ CASES = {
         "`pdp`, XGBoost": lambda: pdp(*XGBOOST()),
         "`pdp`, LightGBM": lambda: pdp(*on_diamonds("LightGBM")),
         "`pdp`, HistGradientBoosting": lambda: pdp(*on_diamonds("HistGradientBoosting")),
-        "`pdp`, LightGBM in a one-hot Pipeline": lambda: pdp(*in_pipeline("LightGBM", diamonds(True))),
+        "`pdp`, LightGBM in a one-hot Pipeline": lambda: pdp(
+            *in_pipeline("LightGBM", diamonds(True))
+        ),
         "`pdp`, HistGradientBoosting in a one-hot Pipeline": lambda: pdp(
             *in_pipeline("HistGradientBoosting", diamonds(True))
         ),
+        "`pdp`, CatBoost": lambda: pdp(*on_diamonds("CatBoost")),
         "`pdp`, random forest": lambda: pdp(*on_diamonds("random forest")),
         "`pdp`, LightGBM, 5 classes": lambda: pdp(*on_diamonds("LightGBM, 5 classes")),
         "`pdp`, XGBoost, one feature": lambda: pdp(*XGBOOST(), "x0"),
@@ -167,7 +175,9 @@ CASES = {
         "`shapdp`, XGBoost, 1,000 rows x 100 background": lambda: shapdp(
             *XGBOOST(), 1000, 100, peers.woodelf, peers.shap_trees
         ),
-        "`shapdp`, XGBoost, 10,000 x 10,000": lambda: shapdp(*XGBOOST(), 10_000, 10_000, peers.woodelf),
+        "`shapdp`, XGBoost, 10,000 x 10,000": lambda: shapdp(
+            *XGBOOST(), 10_000, 10_000, peers.woodelf
+        ),
         "`shapdp`, random forest, 1,000 x 100": lambda: shapdp(
             *on_diamonds("random forest"), 1000, 100, peers.shap_trees
         ),
@@ -191,11 +201,11 @@ CASES = {
         "`pdp`, function, 10,000 x 5": lambda: pdp_with_effector(*plain(10_000, 5)),
         "`pdp`, function, 10,000 x 200, one feature": lambda: pdp(*plain(10_000, 200), "x0"),
         "`pdp`, function, 1,000,000 x 5, one feature": lambda: pdp(*plain(1_000_000, 5), "x0"),
-        "`pdp`, linear Pipeline, 4 of 30 mixed columns": lambda: pdp(*in_pipeline("linear", mixed()), FOUR),
+        "`pdp`, linear Pipeline, 4 of 30 mixed columns": lambda: pdp(
+            *in_pipeline("linear", mixed()), FOUR
+        ),
         "`pdp`, the same in polars": lambda: in_polars("linear"),
-        "`pdp`, linear Pipeline, 500 rows, a 500-level category": lambda: (
-            lambda model, X: pdp(model, X.groupby("shop").head(1), "shop")
-        )(*in_pipeline("linear", mixed(2000, 500))),
+        "`pdp`, linear Pipeline, 500 rows, a 500-level category": many_levels,
         "`derpdp`, MLP, 10,000 x 10": lambda: derpdp(*MLP(10_000, 10)),
         "`ale`, function, 1,000,000 x 10": lambda: ale(*plain(1_000_000, 10)),
         "`ale`, function, 200 x 5": lambda: ale(*plain(200, 5)),
@@ -212,7 +222,9 @@ CASES = {
         "`shapdp`, MLP, 200 x 10": lambda: shapdp(
             *MLP(10_000, 10), 200, 100, peers.shap_permutations, peers.lightshap_any
         ),
-        "`shapdp`, MLP, 200 x 5, exact": lambda: shapdp(*MLP(10_000, 5), 200, 100, peers.lightshap_any),
+        "`shapdp`, MLP, 200 x 5, exact": lambda: shapdp(
+            *MLP(10_000, 5), 200, 100, peers.lightshap_any
+        ),
         "`regions`, MLP, 10,000 x 10": lambda: regions(*MLP(10_000, 10)),
         "`pdp2d`, MLP, 2,000 x 10": lambda: pdp2d(*MLP(2000, 10), 0, 1),
         "`ale2d`, MLP, 10,000 x 10": lambda: ale2d(*MLP(10_000, 10)),

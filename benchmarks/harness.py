@@ -10,7 +10,6 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-_SECONDS_PER_SIDE = 2.0
 _MOST_RUNS = 15
 
 
@@ -40,7 +39,7 @@ def _resident(key):
     return int(re.search(rf"{key}:\s+(\d+)", status)[1]) / 1000
 
 
-def measure(call):
+def measure(call, seconds=2.0):
     """The median time of a few runs, and the first run's peak memory beyond what was held (Linux).
 
     The first run is left out of the median unless it is long, so that warming up is not counted.
@@ -49,7 +48,7 @@ def measure(call):
     ctypes.CDLL("libc.so.6").malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before, times = _resident("VmRSS"), []
-    while not times or (sum(times) < _SECONDS_PER_SIDE and len(times) < _MOST_RUNS):
+    while not times or (sum(times) < seconds and len(times) < _MOST_RUNS):
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)
@@ -71,8 +70,3 @@ def race(case):
 
 def duration(seconds):
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
-
-
-def table(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)

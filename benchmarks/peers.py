@@ -111,7 +111,9 @@ def effector_regions(model, X, feature):
         labels = np.argmax([leaf.rule.contains(X) for leaf in theirs.leaves], axis=0)
         grouped = fe.pdp(model, X, feature, by=labels)
         leaves = ours.isel(region=ours["is_leaf"].values)
-        assert leaves["H"].values @ leaves["n"].values <= 1.1 * grouped["H"].values @ np.bincount(labels)
+        assert leaves["H"].values @ leaves["n"].values <= 1.1 * grouped["H"].values @ np.bincount(
+            labels
+        )
 
     return Peer("effector", run, check)
 
@@ -143,7 +145,9 @@ def pyale_2d(model, X, a, b):
         ours = fe.ale2d(model, X, a, b, bins={a: theirs.index, b: theirs.columns})
         close(ours["mean"], theirs, 1e-3)
 
-    return Peer("PyALE", partial(PyALE.ale, frame, estimator, [a, b], grid_size=10, plot=False), check)
+    return Peer(
+        "PyALE", partial(PyALE.ale, frame, estimator, [a, b], grid_size=10, plot=False), check
+    )
 
 
 def shapley_values(result):

@@ -13,7 +13,7 @@ from feffects.data.table import Table
 
 class ArrayTable(Table):
     # Models of arrays cost little per call, so they gain most from staying in the cache.
-    batch_cells = 2**17
+    batch_rows = 12_288
 
     def __init__(self, array: np.ndarray) -> None:
         self.array = array

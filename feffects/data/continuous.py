@@ -98,6 +98,8 @@ def _between(low: float, inner: np.ndarray, high: float) -> np.ndarray:
 def _default_points(reference: np.ndarray, inside: Distribution) -> np.ndarray:
     reference = np.unique(reference)
     crowded = inside.shares(reference) > 0.2 * (1 + 1e-12)
+    if not crowded.any():
+        return reference
     quantiles = inside.quantiles(20)
     gaps = (reference.searchsorted(quantiles) - 1).clip(0, len(crowded) - 1)
     return np.union1d(reference, quantiles[crowded[gaps]])

@@ -11,7 +11,9 @@ from feffects.data.rows import Source
 
 
 def open_dataset(X: xr.Dataset, weights: Any, by: Any) -> Source:
-    variables = list(X.data_vars.values())
+    # The CF conventions keep the bounds of a coordinate's cells among the data variables.
+    bounds = {coordinate.attrs.get("bounds") for coordinate in X.coords.values()}
+    variables = [variable for name, variable in X.data_vars.items() if name not in bounds]
     if not variables:
         raise ValueError("X has no data variables, and those are its features.")
     sizes = {dim: size for variable in variables for dim, size in variable.sizes.items()}

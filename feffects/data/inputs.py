@@ -36,7 +36,7 @@ def open_source(X: Any, weights: Any = None, by: Any = None) -> Source:
     if weights is not None:
         weights = read_weights(as_vector("weights", weights, len(table)))
         check_total_weight(int(np.count_nonzero(weights)))
-        weights = _squarable(weights)
+        weights = squarable(weights, weights.max())
     groups = codes = None
     if by is not None:
         named = is_label(by)
@@ -194,9 +194,9 @@ def read_weights(column: pd.Index) -> np.ndarray:
     return weights
 
 
-def _squarable(weights: np.ndarray) -> np.ndarray:
+def squarable(weights: np.ndarray, largest: float) -> np.ndarray:
     """Standard errors square the weights, which must then neither overflow nor vanish."""
-    scaled = np.ldexp(weights, -np.frexp(weights.max())[1])  # By a power of two, so exactly.
+    scaled = np.ldexp(weights, -np.frexp(largest)[1])  # By a power of two, so exactly.
     return np.where(weights > 0, np.maximum(scaled, 1e-100), 0)
 
 

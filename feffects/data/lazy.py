@@ -183,11 +183,13 @@ def _open(pieces: list[Any], weights: Any, by: Any) -> Source:
     if weights is not None:
         weighted = list(map(dask.delayed(inputs.read_weights), weighted))
 
-    sizes, groups = np.diff(starts), None
+    sizes, groups = tuple(np.diff(starts)), None
     if weights is not None or by is not None:
-        surveys = dask.compute(*map(dask.delayed(_survey), sizes.tolist(), weighted, labels))
-        sizes, found, missing = zip(*surveys, strict=True)
+        surveys = dask.compute(*map(dask.delayed(_survey), map(int, sizes), weighted, labels))
+        sizes, largest, found, missing = zip(*surveys, strict=True)
         inputs.check_total_weight(sum(sizes))
+        if weights is not None:
+            weighted = [dask.delayed(inputs.squarable)(own, max(largest)) for own in weighted]
         if by is not None:
             groups = inputs.group_labels(pool(found)[0], any(missing))
 
@@ -205,14 +207,14 @@ def _head(piece: Any) -> tuple[int, Any]:
     return len(piece), inputs.as_table(piece).take(np.zeros(1, int)) if len(piece) else None
 
 
-def _survey(length: int, weights: Any, labels: Any) -> tuple[int, Any, bool]:
-    """A partition's count of rows with weight, its groups, and whether any row has none."""
-    size = length if weights is None else int(np.count_nonzero(weights))
+def _survey(length: int, weights: Any, labels: Any) -> tuple[int, float, Any, bool]:
+    """A partition's rows with weight, its largest weight, its groups, and if any row has none."""
+    size, largest = (length, 1) if weights is None else (np.count_nonzero(weights), weights.max())
     if labels is None:
-        return size, None, False
+        return int(size), largest, None, False
     values, totals = distinct(labels, weights)
-    inputs.group_labels(values, False)
-    return size, (values, totals), inputs.has_missing(labels, weights)
+    inputs.group_labels(values, False)  # Refuses an ID here, before its values travel.
+    return int(size), largest, (values, totals), inputs.has_missing(labels, weights)
 
 
 def _aligned(argument: str, values: Any, starts: np.ndarray) -> list[Any]:

@@ -13,7 +13,7 @@ from feffects.data.table import Table
 
 
 class NarwhalsTable(Table):
-    batch_cells = PandasTable.batch_cells
+    batch_rows = PandasTable.batch_rows
 
     def __init__(self, frame: nw.DataFrame[Any]) -> None:
         self.frame = frame

@@ -17,7 +17,7 @@ class PandasTable(Table):
     """Holds bare columns, since a DataFrame is slow to make, and makes one only for the model."""
 
     # Models of data frames spend milliseconds on each call before they predict anything.
-    batch_cells = 2**20
+    batch_rows = 40_000
 
     def __init__(self, arrays: list[Any], labels: pd.Index, length: int) -> None:
         self.arrays, self.labels, self.length = arrays, labels, length

@@ -77,6 +77,13 @@ class Rows:
         positions = np.concatenate([rows.positions for rows in (self, *others)])
         return Rows(table, positions, joined("weights"), joined("groups"))
 
+    def first_of(self, strata: np.ndarray, wanted: np.ndarray, count: int) -> "Rows":
+        """The first few rows of each wanted stratum."""
+        found = np.flatnonzero(np.isin(strata, wanted))
+        found = found[strata[found].argsort(kind="stable")]
+        rank = np.arange(len(found)) - strata[found].searchsorted(strata[found])
+        return self.take(np.sort(found[rank < count]))
+
     def tally(self, column: int) -> Tally:
         return Tally.of(self.select([column]).table, self.weights)
 
@@ -121,6 +128,23 @@ class Source(ABC):
     def sample(self, count: int | None, seed: int, purpose: str) -> "MemorySource":
         rows = self.take(self.draw(count or self.n_rows, seed, purpose))
         return MemorySource(self.header, self.length, len(rows), self.groups, rows)
+
+    def with_every_group(self, sample: "MemorySource", count: int) -> "MemorySource":
+        """The sample, and `count` rows of each group that it misses."""
+        rows = sample.rows
+        if self.groups is None or rows.groups is None:
+            return sample
+        missed = np.setdiff1d(np.arange(len(self.groups)), rows.groups)
+        if not len(missed):
+            return sample
+
+        def found(own: Rows) -> Rows:
+            assert own.groups is not None
+            return own.first_of(own.groups, missed, count)
+
+        first, *rest = filter(len, self.map(found))
+        rows = rows.stack([found(first.stack(rest))])
+        return replace(sample, n_rows=len(rows), rows=rows.take(rows.positions.argsort()))
 
 
 @dataclass

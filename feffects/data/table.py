@@ -16,8 +16,8 @@ class Table(ABC):
     """
 
     names: Sequence[Hashable]
-    # How many cells a model of this kind of table is best given at once.
-    batch_cells: int
+    # How many rows a model of this kind of table is best given at once, if they are not wide.
+    batch_rows: int
 
     @property
     @abstractmethod

@@ -150,7 +150,7 @@ def segments(knots: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndar
 
     Beyond the ends, the end segments go on.
     """
-    left = (knots.searchsorted(points) - 1).clip(0, max(len(knots) - 2, 0))
+    left = knots[1:-1].searchsorted(points)
     right = np.minimum(left + 1, len(knots) - 1)
     return left, right, ratio(points - knots[left], knots[right] - knots[left])
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -67,7 +68,7 @@ class Binned(Estimator):
     min_rows: int = 1
     starts: np.ndarray | None = None  # Set once bins are merged.
 
-    @property
+    @cached_property
     def candidate_edges(self) -> np.ndarray:
         """On levels, bins are the steps between positions. One level makes a step of no width."""
         if isinstance(self.axis, Continuous):
@@ -75,13 +76,13 @@ class Binned(Estimator):
         assert isinstance(self.axis, Discrete)
         return np.resize(self.axis.positions, max(len(self.axis.positions), 2))
 
-    @property
+    @cached_property
     def bin_of_candidate(self) -> np.ndarray:
         if self.starts is None:
             return np.arange(len(self.candidate_edges) - 1)
         return self.starts.cumsum() - 1
 
-    @property
+    @cached_property
     def edges(self) -> np.ndarray:
         edges = self.candidate_edges
         return edges if self.starts is None else edges[np.append(self.starts, True)]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from feffects import kernels
 from feffects.checks import check_kept
 from feffects.data.axis import Axis, Discrete
 from feffects.data.rows import Rows
@@ -43,13 +44,12 @@ class Curves(Estimator):
     populations: tuple[Occupancy, ...] = ()
 
     def summarise(self, local: Local, rows: Rows) -> Summary:
-        values = np.ascontiguousarray(local.y)
+        values = kernels.plain(local.y)
         check_kept(len(self.kept_rows) * len(self.axis.grid) * values.shape[2], FEWER_CURVES)
         levelled = self._levelled(values)
         parts = {"levelled": Moments.of(rows, (self.n_groups, 1), None, levelled)}
         if self.centering is not None:
-            weights = self._centring_weights[0 if rows.groups is None else rows.groups]
-            values = levelled - weights[..., None, :] @ levelled
+            values = _less_mean(values, self._centring_weights, rows.groups)
         if self.centres_on_rows:
             # Moments for each stretch of the feature give the covariance that `se` needs.
             x, shape = self.axis.read(rows.column(self.axis.column)), (self.n_groups, self._n_cells)
@@ -123,11 +123,7 @@ class Curves(Estimator):
 
     def _levelled(self, values: np.ndarray) -> np.ndarray:
         """Predictions less each row's own level, which is no part of heterogeneity."""
-        if self.of_slopes:
-            return values
-        levelled = values - values[:, :1]
-        levelled -= (self._reference_weights @ levelled)[:, None]
-        return levelled
+        return values if self.of_slopes else _less_mean(values, self._reference_weights[None], None)
 
     @property
     def _n_cells(self) -> int:
@@ -160,3 +156,12 @@ class Curves(Estimator):
         on_knots = self._at(self.axis.default)[np.append(left, right)]
         shares = np.append(measure.weights * (1 - along), measure.weights * along)
         return ratio(np.bincount(on_knots, shares, len(self.points)), shares.sum(), np.nan)
+
+
+def _less_mean(values: np.ndarray, weights: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    levelled, own = (
+        np.empty(values.shape),
+        kernels.plain([] if groups is None else groups, np.int64),
+    )
+    kernels.moments.level(kernels.plain(values), weights, own, levelled)
+    return levelled

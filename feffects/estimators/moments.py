@@ -141,9 +141,8 @@ class Moments:
 
 def ratio(top: Any, bottom: Any, otherwise: float = 0.0) -> np.ndarray:
     """`top / bottom` wherever `bottom` is not zero."""
-    return np.divide(
-        top, bottom, out=np.full(np.broadcast(top, bottom).shape, otherwise), where=bottom != 0
-    )
+    usable = np.not_equal(bottom, 0)
+    return np.where(usable, top / np.where(usable, bottom, 1), otherwise)
 
 
 def _flat(state: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The search for the split of some rows that most reduces their heterogeneity."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,6 +29,7 @@ class Split:
     gain: float
     splitter: Splitter
     left: np.ndarray  # Which of the rows go left.
+    window: tuple[int, int] | None = None  # The ranks (above, up to) where a finer cut may lie.
 
 
 class Search:
@@ -39,18 +41,17 @@ class Search:
             1
         ]
 
-    def best(self, splitters: list[Splitter]) -> Split | None:
-        rough = [(self._on(each, None), each) for each in splitters]
-        rough = sorted(((s, each) for s, each in rough if s), key=lambda pair: -pair[0][0].gain)
+    def best(self, splitters: Sequence[Splitter]) -> Split | None:
+        rough = filter(None, (self._on(each, None) for each in splitters))
+        leaders = sorted(rough, key=lambda split: -split.gain)[:3]
         # A cut between buckets is within a few percent of the best one, so only near rivals go on.
-        found = []
-        for (split, window), splitter in rough[:3]:
-            if split.gain < 0.7 * rough[0][0][0].gain:
-                break
-            while window is not None:
-                split, window = self._on(splitter, window) or (split, None)
-            found.append(split)
-        return max(found, key=lambda split: split.gain, default=None)
+        rivals = (self._refined(split) for split in leaders if split.gain > 0.7 * leaders[0].gain)
+        return max(rivals, key=lambda split: split.gain, default=None)
+
+    def _refined(self, split: Split) -> Split:
+        while split.window is not None:
+            split = self._on(split.splitter, split.window) or replace(split, window=None)
+        return split
 
     def is_trend(self, gain: float) -> bool:
         """Whether a gain must come from cutting a bent trend, and not from rows that differ.
@@ -74,10 +75,8 @@ class Search:
         exceptions = min(_EXCEPTIONS, self.min_rows // 3)
         return gain > _SLACK * np.sort(scores)[: len(scores) - exceptions].sum()
 
-    def _on(
-        self, splitter: Splitter, window: tuple[int, int] | None
-    ) -> tuple[Split, tuple[int, int] | None] | None:
-        """The best cut between buckets, and the ranks around it in which a finer one may lie."""
+    def _on(self, splitter: Splitter, window: tuple[int, int] | None) -> Split | None:
+        """The best cut between buckets of ranks."""
         ranks = splitter.ranks
         counts = np.bincount(ranks + 1)[1:]
         present = np.flatnonzero(counts)
@@ -105,12 +104,12 @@ class Search:
             return None
         split, last = Split(best, splitter, np.isin(every, chosen)[bucket]), chosen[-1]
         if splitter.nominal or last >= len(ends) - 1:
-            return split, None
+            return split
         around = (ends[last - 1] if last else -1, ends[last + 1])
         if window is not None:
             around = max(around[0], window[0]), min(around[1], window[1])
         finer = np.count_nonzero(counts[around[0] + 1 : around[1] + 1]) > 2 and around != window
-        return split, around if finer else None
+        return replace(split, window=around) if finer else split
 
     def _bucket_ends(
         self, counts: np.ndarray, present: np.ndarray, window: tuple[int, int] | None
@@ -121,7 +120,7 @@ class Search:
         )
         ends = inner
         if len(inner) > _BUCKETS:
-            # Half the cuts part the rows evenly and half the values, in case a few values are heavy.
+            # Half the cuts part the rows evenly and half the values, in case some values are heavy.
             steps, below = np.arange(1, _BUCKETS // 2) / (_BUCKETS // 2), counts[inner].cumsum()
             by_rows = below.searchsorted(steps * below[-1])
             ends = inner[np.append(by_rows, ((steps - 1 / _BUCKETS) * len(inner)).astype(int))]

@@ -82,9 +82,9 @@ def blend(
                             for row in range(n_rows):
                                 current[row] &= allowed[feature, row]
                     theirs = everything
-                    for feature in range(np.uint64(n_features)):
-                        replaced = ZERO - np.uint64(members[other, coalition, feature])
-                        theirs &= allowed[feature, n_rows + other] | replaced
+                    for each in range(np.uint64(n_features)):
+                        replaced = ZERO - np.uint64(members[other, coalition, each])
+                        theirs &= allowed[each, n_rows + other] | replaced
                     for lane in range(np.uint64(len(worth) if theirs else 0)):
                         at = np.uint64(nodes.output[tree]) + lane
                         for row in range(n_rows):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from feffects.kernels.compiler import helper, kernel
-from feffects.kernels.nodes import ONE, ZERO, Nodes, count_bits, goes_left, lowest_bit
+from feffects.kernels.nodes import ONE, ZERO, Nodes, Unsigned, count_bits, goes_left, lowest_bit
 
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -61,7 +61,7 @@ def _next_leaf(
 
 
 @helper
-def _classify(failed: np.ndarray, depth: int, start: int, stop: int, classes: Classes) -> int:
+def _classify(failed: np.ndarray, depth: int, start: int, stop: int, classes: Classes) -> Unsigned:
     """Number the distinct sets of bits among some rows, and give their count."""
     table, places, bits, of_row = classes
     wrap, count = np.uint64(len(table) - 1), ZERO
@@ -89,7 +89,7 @@ def _background(
     classes: Classes,
     kinds: np.ndarray,
     masses: np.ndarray,
-) -> int:
+) -> Unsigned:
     """The distinct sets of bits of the last rows, and the share of each. Gives their count."""
     start = np.uint64(failed.shape[1] - len(shares))
     if n_bits < 20 and 1 << n_bits <= len(shares):  # The bits can index the sums themselves.

@@ -67,3 +67,17 @@ def pool(state: np.ndarray, target: np.ndarray, other: np.ndarray) -> None:
     """Pool each cell of `other` into its `target` in `state`."""
     for source in range(len(target)):
         join(state, target[source], other, source)
+
+
+@kernel
+def level(values: np.ndarray, weights: np.ndarray, group: np.ndarray, levelled: np.ndarray) -> None:
+    """Take from each row's curve (row, point, output) its mean under its group's `weights`."""
+    for row in range(len(values)):
+        own = np.uint64(group[row] if len(group) else 0)
+        for output in range(values.shape[2]):
+            # Counted from the first point, a flat curve comes out as exactly 0.
+            first, mean = values[row, 0, output], 0.0
+            for point in range(values.shape[1]):
+                mean += weights[own, point] * (values[row, point, output] - first)
+            for point in range(values.shape[1]):
+                levelled[row, point, output] = values[row, point, output] - first - mean

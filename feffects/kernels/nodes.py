@@ -8,6 +8,8 @@ from numba.extending import intrinsic
 
 from feffects.kernels.compiler import helper, kernel
 
+# Indices are unsigned wherever speed matters: numba tests every signed one for being negative.
+Unsigned = Any
 ZERO, ONE = np.uint64(0), np.uint64(1)
 
 

@@ -6,10 +6,12 @@ lead there, as bits. At a leaf they add its value, less their own leaf's, over e
 two writes into an array of jumps.
 """
 
+from typing import Any
+
 import numpy as np
 
 from feffects.kernels.compiler import helper, kernel
-from feffects.kernels.nodes import ONE, ZERO, Nodes, goes_left, lowest_bit
+from feffects.kernels.nodes import ONE, ZERO, Nodes, Unsigned, goes_left, lowest_bit
 
 _OWN = np.uint64(2**32)  # In place of a slot: the rows are on their own path.
 _SIEVE = np.uint64(2**33)  # Beside a slot: keep only the rows that want one of these points.
@@ -56,11 +58,44 @@ def _divide_points(
 
 @helper
 def _push(
-    stack: np.ndarray, top: int, node: int, start: int, stop: int, slot: int, bits: int
-) -> int:
+    stack: np.ndarray,
+    top: Unsigned,
+    node: Unsigned,
+    start: Unsigned,
+    stop: Unsigned,
+    slot: Unsigned,
+    bits: Unsigned,
+) -> Unsigned:
     stack[top, 0], stack[top, 1], stack[top, 2] = node, start, stop
     stack[top, 3], stack[top, 4] = slot, bits
     return top + np.uint64(start < stop and bits != 0)
+
+
+@helper
+def _partition(
+    order: np.ndarray, start: Unsigned, stop: Unsigned, x: np.ndarray, nodes: Nodes, node: Unsigned
+) -> Unsigned:
+    """Move the rows that go left to the front, and give the place of the first that does not."""
+    threshold, missing, subset = nodes.threshold[node], nodes.missing_left[node], nodes.subset[node]
+    # Each call has constants of its own, so that it compiles to a loop with one comparison.
+    if subset >= 0:
+        return _sift(order, start, stop, x, threshold, missing, subset, nodes.subsets)
+    if missing:
+        return _sift(order, start, stop, x, threshold, True, -1, nodes.subsets)
+    return _sift(order, start, stop, x, threshold, False, -1, nodes.subsets)
+
+
+@helper
+def _sift(
+    order: np.ndarray, start: Unsigned, stop: Unsigned, x: np.ndarray, *test: Any
+) -> Unsigned:
+    split = start
+    for i in range(start, stop):
+        row = order[i]
+        order[i] = order[split]
+        order[split] = row
+        split += np.uint64(goes_left(x[row], *test))
+    return split
 
 
 @kernel
@@ -105,10 +140,9 @@ def walk(
                 slot, kept = slot ^ _SIEVE, start
                 for i in range(start, stop):
                     row = order[i]
-                    if wanted[slot, row] & bits:
-                        order[i] = order[kept]
-                        order[kept] = row
-                        kept += ONE
+                    order[i] = order[kept]
+                    order[kept] = row
+                    kept += np.uint64(wanted[slot, row] & bits != 0)
                 top = _push(stack, top, node, start, kept, slot, bits)
                 continue
 
@@ -146,15 +180,7 @@ def walk(
                 top = _push(stack, top, left, start, stop, slot, to_left)
                 continue
 
-            threshold, missing = nodes.threshold[node], nodes.missing_left[node]
-            subset, split = nodes.subset[node], start
-            for i in range(start, stop):
-                row = order[i]
-                order[i] = order[split]
-                order[split] = row
-                split += np.uint64(
-                    goes_left(X[column, row], threshold, missing, subset, nodes.subsets)
-                )
+            split = _partition(order, start, stop, X[column], nodes, node)
 
             # Pushed first, so done last: by then these rows' own leaves are known.
             if slot == _OWN and slots[column] >= 0:

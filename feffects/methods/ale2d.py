@@ -83,7 +83,7 @@ def ale2d(
             yield _second_differences(sweeper, axes, shape, rows)
 
         block_rows = engine.block_rows([1], picks=4)
-        parts = (job.evaluated, *extras.values())
+        parts: list[Any] = [job.evaluated, *extras.values()]
         cells = reduce(add, (total(job, p, differences, 1, block_rows, engine)[0] for p in parts))[
             0
         ]

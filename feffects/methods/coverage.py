@@ -53,9 +53,4 @@ def _strata(axis: Axis, rows: Rows) -> np.ndarray:
 
 
 def _stand_ins(axis: Axis, rows: Rows, wanted: np.ndarray) -> Rows:
-    """The first few rows of each wanted stratum."""
-    strata = _strata(axis, rows)
-    found = np.flatnonzero(np.isin(strata, wanted))
-    found = found[strata[found].argsort(kind="stable")]
-    rank = np.arange(len(found)) - strata[found].searchsorted(strata[found])
-    return rows.take(np.sort(found[rank < _STAND_INS]))
+    return rows.first_of(_strata(axis, rows), wanted, _STAND_INS)

@@ -26,6 +26,7 @@ Result = TypeVar("Result")
 
 # Below this many rows, starting threads takes longer than sorting or counting a column.
 _THREADED_ROWS = 50_000
+_ROWS_OF_MISSED_GROUP = 20
 
 
 class Job:
@@ -62,7 +63,8 @@ class Job:
         count = self.options["max_rows"]
         if count is None or (count >= self.source.n_rows and self.in_memory):
             return self.source
-        return self.source.sample(count, self.seed, "rows")
+        sample = self.source.sample(count, self.seed, "rows")
+        return self.source.with_every_group(sample, _ROWS_OF_MISSED_GROUP)
 
     @cached_property
     def categorical(self) -> set[int]:

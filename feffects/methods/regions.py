@@ -1,7 +1,7 @@
 """Regions: rules on the other features under which a feature's effect is more uniform."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from numbers import Real
@@ -132,8 +132,8 @@ class LocalEffects:
         self.job, self.engine = job, plan.engine
         self.rows = rows.stack(list(extras.values())) if extras else rows
 
-        def in_block(block: Rows) -> list[list[Local]]:
-            return [list(plan.local_effects(block))]
+        def in_block(block: Rows) -> Iterator[list[Local]]:
+            yield list(plan.local_effects(block))
 
         self.local = Local.stack(
             total(job, self.rows, in_block, 1, plan.block_rows, plan.engine)[0]

@@ -20,6 +20,7 @@ from feffects.methods.coverage import cover
 from feffects.methods.job import Job
 from feffects.models.engine import Engine
 from feffects.parallel import spans, thread_map
+from feffects.progress import Progress
 from feffects.results.dataset import effect_dataset, labelled
 from feffects.results.tree import as_tree
 
@@ -91,13 +92,10 @@ def total(
     def added(parts: Iterable[list[Result]]) -> list[Result]:
         return reduce(lambda so_far, part: list(map(add, so_far, part)), parts)
 
-    def over_blocks(rows: Rows, advance: Callable[[float], None] = lambda _: None) -> list[Result]:
+    def over_blocks(rows: Rows, progress: Progress | None = None) -> list[Result]:
         def in_block(span: slice) -> list[Result]:
-            results = []
-            for result in work(rows.take(span)):
-                results.append(result)
-                advance(span.stop - span.start)
-            return results
+            results = work(rows.take(span))
+            return progress.steps(results, span.stop - span.start) if progress else list(results)
 
         size = min(block_rows, -(-len(rows) // threads))
         return added(thread_map(in_block, spans(len(rows), size), threads))
@@ -105,7 +103,7 @@ def total(
     if isinstance(source, Rows | MemorySource):
         rows = source if isinstance(source, Rows) else source.rows
         with job.progress(len(rows) * count) as progress:
-            return over_blocks(rows, progress.advance)
+            return over_blocks(rows, progress)
     if engine is not None:  # Workers cannot tell this process what the outputs are called.
         engine.n_outputs(source.header)
     with job.progress(source.n_rows * count) as progress:

@@ -169,7 +169,7 @@ def _reader(job: Job, given: Any, columns: list[int]) -> Callable[[Rows], np.nda
     picker = job.outputs
 
     def read(rows: Rows) -> np.ndarray:
-        own = values[np.ix_(rows.positions, columns)].astype(np.float64)
+        own = values[rows.positions[:, None], columns].astype(np.float64)
         return checked(picker.pick(own, change=True), "shap_values")
 
     return read

@@ -71,6 +71,7 @@ class Permutations(Scheme):
         ranks = np.tile(np.arange(n_columns, dtype=np.int32), (len(background), count, 1))
         ranks = generator.permuted(ranks, axis=2)
         self.ranks = np.concatenate([ranks, n_columns - 1 - ranks], axis=1)
+        self.before: np.ndarray  # For each column, the step just before it joins.
         own = self.ranks[:, :, columns]
         if 2 * len(columns) <= n_columns:  # Only the steps on which a wanted column joins.
             self.steps = np.stack([own, own + 1], axis=3).reshape(*own.shape[:2], -1)

@@ -4,20 +4,21 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
-from feffects.data.axis import Discrete
 from feffects.data.columns import fingerprints
 from feffects.data.rows import Rows
 from feffects.data.table import Table
 from feffects.models.coalitions import Average, Scheme, shapley_scheme
 from feffects.models.model import BadPrediction, Model
+from feffects.models.repeats import Repeats, distinct_keys
 from feffects.models.sweep import Picks, Sweep, Sweeper
 from feffects.parallel import checkpoint, spans
+from feffects.progress import partly_done
 
 Explainer = Callable[[Rows], np.ndarray]
 
-_BATCHES_PER_BLOCK = 4
+_CELLS_PER_BATCH = 2**20
+_BATCHES_PER_BLOCK = 12
 _BLENDS_AT_ONCE = 2**18
 
 
@@ -32,13 +33,15 @@ class Engine:
         self.threads = threads  # How many blocks of rows may be worked on at once.
         self.n_columns = len(header.names)
         self.rounding = 0.0  # How far predictions may be off by rounding alone, once any are made.
-        cells = header.batch_cells
-        self.batch_rows = int(np.clip(cells // self.n_columns, cells // 256, cells // 16))
+        self.batch_rows = min(header.batch_rows, max(_CELLS_PER_BATCH // self.n_columns, 256))
+        # Once glibc has freed a block this large it keeps smaller ones for reuse. Otherwise each
+        # batch's temporaries are new pages, which halves the speed of a small neural network.
+        np.empty(31 * 2**20, np.uint8)
 
     def block_rows(self, settings: Sequence[int], picks: int | None = None) -> int:
         """How many rows to ask about at once, in sweeps of these lengths."""
         rows = _BATCHES_PER_BLOCK * self.batch_rows // (picks or max(settings))
-        return int(np.clip(rows, 1, self.batch_rows))
+        return max(min(rows, self.batch_rows), 1)
 
     def predict(self, table: Table) -> np.ndarray:
         """The rows as they are: (row, output)."""
@@ -102,9 +105,7 @@ class Engine:
         """(other, coalition, row, output). Blends that come out alike are predicted once."""
         gains = hashes[rows].T - hashes[others, :, None]
         keys = members.astype(np.uint64) @ gains + hashes[others].sum(axis=1)[:, None, None]
-        codes, distinct = pd.factorize(keys.ravel(), size_hint=keys.size)
-        example = np.empty(len(distinct), np.intp)
-        example[codes] = np.arange(keys.size)
+        example, codes = distinct_keys(keys.ravel())
         coalition, row = np.divmod(example, keys.shape[2])
         own = members.reshape(-1, self.n_columns)
 
@@ -118,28 +119,15 @@ class Engine:
     def _sweep_each(
         self, sweeps: Sequence[Sweep], table: Table, picks: Picks
     ) -> Iterator[np.ndarray]:
-        # A row set to its own level is the same row for every feature, so it is predicted once.
-        unchanged, known = None, np.zeros(len(table), bool)
+        repeats = Repeats(table, share=len(sweeps) > 1)
         for sweep, picked in zip(sweeps, picks, strict=True):
-            if picked is None:
-                picked = np.broadcast_to(np.arange(len(sweep))[:, None], (len(sweep), len(table)))
-            axis = sweep.axes[0]
-            if len(sweeps) == 1 or not isinstance(axis, Discrete):
-                yield self._sweep(table, sweep, picked).transpose(1, 0, 2)
-                continue
-            own = (sweep.points[0][picked] == axis.read(table.column(axis.column))) & (picked >= 0)
-            values = self._sweep(table, sweep, np.where(own & known, -1, picked))
-            if unchanged is None:
-                unchanged = np.zeros(values.shape[1:])
-            pick, row = own.nonzero()
-            unchanged[row] += values[pick, row]
-            values[pick, row], known[row] = unchanged[row], True
-            yield values.transpose(1, 0, 2)
+            yield repeats.avoided(self._sweep, sweep, picked).transpose(1, 0, 2)
 
     def _sweep(self, table: Table, sweep: Sweep, picks: np.ndarray) -> np.ndarray:
-        """(pick, row, output)."""
-        n_rows, settings = len(table), picks.ravel()
-        needed = None if picks.min() >= 0 else np.flatnonzero(settings >= 0)
+        """(pick, row, output). `picks` may have one column for all the rows."""
+        n_rows, shape = len(table), (len(picks), len(table))
+        needed = None if picks.min() >= 0 else np.flatnonzero(picks >= 0)
+        settings = picks.astype(np.intp).repeat(n_rows) if picks.shape != shape else picks.ravel()
         if needed is not None:
             settings = settings[needed]
 
@@ -154,7 +142,7 @@ class Engine:
             return table.edited(rows, sweep.changes(settings[batch]))
 
         if not len(settings):
-            return np.zeros((*picks.shape, self.n_outputs(table)))
+            return np.zeros((*shape, self.n_outputs(table)))
         unit = n_rows if needed is None and n_rows <= self.batch_rows else 1
         values = self._predict(
             build, len(settings), lambda row: f"a row with {sweep.describe(settings[row])}", unit
@@ -162,7 +150,7 @@ class Engine:
         if needed is not None:
             values, found = np.zeros((picks.size, values.shape[1])), values
             values[needed] = found
-        return values.reshape(*picks.shape, -1)
+        return values.reshape(*shape, -1)
 
     def _predict(
         self,
@@ -185,6 +173,7 @@ class Engine:
             except Exception as error:
                 error.add_note(f"Raised while predicting {describe(self._culprit(build, batch))}.")
                 raise
+            partly_done(len(table) / n_rows)
         return answers[0] if len(answers) == 1 else np.concatenate(answers)
 
     def _call(self, table: Table) -> np.ndarray:

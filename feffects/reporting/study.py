@@ -45,7 +45,7 @@ class Study:
         self.effects = ranked(self.tree)
         if not self.effects:
             raise ValueError(f"{method} can explain no feature of X: {self.tree.attrs['skipped']}")
-        names = {storable_name(name): name for name in job.header.names}
+        names: dict[Hashable, Hashable] = {storable_name(name): name for name in job.header.names}
         self.shown = [names[name] for name in self.effects][:top]
         self.axes = {a.name: a for a in job.axes([names[name] for name in self.effects], bins=20)}
         self.by_spread = sorted(self.axes, key=lambda n: -float(self.effect(n)["spread"].sum()))
@@ -152,7 +152,7 @@ class Study:
     def _regional_change(self, name: Hashable, result: xr.Dataset) -> np.ndarray:
         """At each row, its own region's curve less the global one, each level within the region."""
         change, points = np.zeros_like(self.predictions), self.points(name)
-        for leaf in np.flatnonzero(result["is_leaf"].values):
+        for leaf in np.flatnonzero(result["is_leaf"].values).tolist():
             inside = meeting(self.rows, conditions_of(result, leaf))
             if inside.any():
                 own = at_rows(result.isel(region=leaf), self.axes[name], points[inside])

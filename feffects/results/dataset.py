@@ -99,10 +99,8 @@ def effect_dataset(
         if "ice" in kept:
             variables["ice"] = ["row", dim], kept["ice"]
         else:
-            variables |= {
-                "shap": (["row"], kept["shap"]),
-                "x": (["row"], _own_values(axis, kept["x"])),
-            }
+            variables["shap"] = ["row"], kept["shap"]
+            coords["x"] = "row", _own_values(axis, kept["x"])
     return assemble(
         variables, coords, outputs, {"kind": axis.kind, "limits": limits(axis), **attrs}
     )

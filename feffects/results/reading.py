@@ -62,5 +62,7 @@ def is_difference(result: xr.Dataset) -> bool:
     name = "weight" if "weight" in result.variables else "n"
     if name not in result.variables:
         return False
+    if "mean" in result.variables and np.isnan(result.variables["mean"].values).all():
+        return False  # A selection that has no rows.
     rows = np.nan_to_num(result.variables[name].values)
     return bool((rows < -_ROUNDING).any() or (rows < _ROUNDING).all())

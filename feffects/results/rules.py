@@ -156,7 +156,7 @@ def _roundest(low: Any, high: Any) -> Any:
     low = 2 * high - 1 if np.isinf(low) else low
     exact = Decimal(repr(low))
     for digits in range(17):
-        unit = Decimal(1).scaleb(exact.adjusted() + 1 - digits)
-        if low <= (candidate := float(exact.quantize(unit, ROUND_CEILING))) < high:
+        place = Decimal(1).scaleb(exact.adjusted() + 1 - digits)
+        if low <= (candidate := float(exact.quantize(place, ROUND_CEILING))) < high:
             return candidate
     return low

@@ -31,7 +31,9 @@ def as_tree(results: Iterable[xr.Dataset], skipped: Mapping[Hashable, str]) -> x
         "feffects_version": __version__,
         "format_version": FORMAT_VERSION,
     }
-    return xr.DataTree(xr.Dataset(attrs=attrs), children=nodes)
+    tree = xr.DataTree()
+    tree.attrs, tree.children = attrs, nodes  # The constructor would copy every node again.
+    return tree
 
 
 def feature_of(result: xr.Dataset | xr.DataTree) -> Any:

@@ -207,3 +207,20 @@ def test_a_lost_worker_changes_nothing(cluster, tmp_path):
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call(partitioned(table()))
+
+
+@pytest.mark.parametrize("function", METHODS)
+@pytest.mark.parametrize("lazily", [False, True])
+def test_a_group_that_the_sample_misses_still_has_a_curve(function, lazily):
+    X = np.random.default_rng(0).uniform(size=(20_000, 2))
+    labels = np.where(np.arange(20_000) % 2000 == 7, "rare", "usual")
+    rows = da.from_array(X, (7000, 2)) if lazily else X
+    result = function(lambda X: 2 * X[:, 0], rows, "x0", by=labels, max_rows=30)
+    assert result.attrs["n_rows"] == 40
+    assert result["mean"].sel(group="rare").notnull().any()
+
+
+def test_the_scale_of_lazy_weights_does_not_matter():
+    X, weights = table(), np.arange(600) % 3 + 1.0
+    found = fe.pdp(make_model(), partitioned(X), weights=da.from_array(1e-200 * weights, 99))
+    assert_same(found, fe.pdp(make_model(), X, weights=weights))

@@ -58,7 +58,7 @@ def test_memory_grows_by_a_few_numbers_a_row_whatever_the_features_and_points(na
 def test_threads_and_batch_sizes_change_nothing(name, monkeypatch):
     X, weights = table(900), np.arange(900) % 3
     expected = CALLS[name](model, X, weights=weights)
-    monkeypatch.setattr(ArrayTable, "batch_cells", 2**11)
+    monkeypatch.setattr(ArrayTable, "batch_rows", 100)
     found = CALLS[name](model, X, weights=weights, n_jobs=3)
     xr.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12)
 

@@ -1,8 +1,8 @@
-"""The engine that answers from a model's trees, and checks each answer's basis against the model."""
+"""The engine that answers from a model's trees, and checks them against the model."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
@@ -72,8 +72,8 @@ class TreeEngine(Engine):
         others, shares = background.table, background.shares
 
         def explain(rows: Rows) -> np.ndarray:
-            both = self._encode_checked(rows.table, others)
-            raw = sums.shapley_values(self.walker, both, shares, columns, self.n_columns)
+            with self._encoded(rows.table, others) as both:
+                raw = sums.shapley_values(self.walker, both, shares, columns, self.n_columns)
             return self.model.outputs.pick(raw, change=True)
 
         return explain, "exact", int(np.clip(len(background), 2**12, self.batch_rows))
@@ -81,44 +81,45 @@ class TreeEngine(Engine):
     def dependence(self, table: Table, background: Rows, members: np.ndarray) -> np.ndarray:
         if not self.additive:
             return super().dependence(table, background, members)
-        both = self._encode_checked(table, background.table)
-        return self._respond(sums.dependence(self.walker, both, background.shares, members))
+        with self._encoded(table, background.table) as both:
+            raw = sums.dependence(self.walker, both, background.shares, members)
+        return self._respond(raw)
 
     def mix(self, table: Table, background: Table, scheme: Scheme) -> np.ndarray:
         if self.walker.largest > _LARGEST_BLENDED_TREE:
             return super().mix(table, background, scheme)
-        both, n_rows = self._encode_checked(table, background), len(table)
-        n_blended = int(np.clip(2**4 * _BLENDS_PER_CALL // scheme.size, 1, _BLENDED_ROWS))
+        n_rows, parts = len(table), []
 
-        def combined(task: tuple[slice, slice]) -> np.ndarray:
-            rows, others = task
+        def combined(both: np.ndarray, rows: slice, others: slice) -> np.ndarray:
             encoded = np.hstack([both[:, rows], both[:, n_rows:][:, others]])
             raw = sums.blended(self.walker, encoded, scheme.members(others))
             return scheme.combine(others, self._respond(raw))
 
-        parts = []
-        for rows in spans(n_rows, n_blended):
-            size = _BLENDS_PER_CALL // (scheme.size * (rows.stop - rows.start))
-            tasks = [(rows, others) for others in spans(len(background), size)]
-            parts.append(sum(thread_map(combined, tasks, self.walker.threads)))
+        with self._encoded(table, background) as both:
+            for rows in spans(n_rows, min(16 * _BLENDS_PER_CALL // scheme.size, _BLENDED_ROWS)):
+                size = _BLENDS_PER_CALL // (scheme.size * (rows.stop - rows.start))
+                work, tasks = partial(combined, both, rows), spans(len(background), size)
+                parts.append(reduce(np.add, thread_map(work, tasks, self.walker.threads)))
         return np.concatenate(parts)
 
     def _mixing_rows(self, blends_per_row: int) -> int:
         return max(super()._mixing_rows(blends_per_row), _BLENDED_ROWS)
 
     def _call(self, table: Table) -> np.ndarray:
-        encoded = self._encode_checked(table, table.take(slice(0, 1)))
-        return self._respond(self.walker.predict(encoded[:, :-1]))
+        with self._encoded(table, table.take(slice(0, 1))) as both:
+            raw = self.walker.predict(both[:, :-1])
+        return self._respond(raw)
 
     def _curves(self, sweeps: Sequence[Sweep], table: Table, picks: Picks) -> Iterator[np.ndarray]:
         # The preprocessing is column by column, so one short table holds every feature's points.
         lengths = list(map(len, sweeps))
-        steps, changes = np.arange(max(lengths)), {}
+        steps = np.arange(max(lengths))
+        changes: dict[int, Table] = {}
         for sweep in sweeps:
             changes |= sweep.changes(steps % len(sweep))
-        both = self._encode_checked(table, table.edited(np.zeros_like(steps), changes))
-        passes = self.walker.passes(list(changes), lengths, both[:, len(table) :])
-        curves = self.walker.curves(both[:, : len(table)], passes, picks)
+        with self._encoded(table, table.edited(np.zeros_like(steps), changes)) as both:
+            passes = self.walker.passes(list(changes), lengths, both[:, len(table) :])
+            curves = self.walker.curves(both[:, : len(table)], passes, picks)
         for stop, length, picked in zip(np.cumsum(lengths), lengths, picks, strict=True):
             if picked is None:
                 yield self._respond(curves[:, stop - length : stop])
@@ -132,23 +133,30 @@ class TreeEngine(Engine):
         with _unless_broken():
             return self.model.outputs.pick(raw if link is None else checked(link(raw), "its link"))
 
-    def _encode_checked(self, table: Table, others: Table) -> np.ndarray:
-        """Both tables encoded, as (column, row), once the model agrees with the trees on probes.
+    @contextmanager
+    def _encoded(self, table: Table, others: Table) -> Iterator[np.ndarray]:
+        """Both tables encoded, as (column, row). On leaving, the model must agree with the trees.
 
-        The probes are rows with each column's extremes and missing values, and blends of them
-        with `others`. Blending after encoding also tests that each column is encoded on its own.
+        The check comes last because a library's threads spin for a while after it has predicted.
         """
         both = table.stack([others])
         with _unless_broken():
             encoded = self.forest.encode(both.native).T
+        yield encoded
+        self._check(both, encoded, len(table))
+
+    def _check(self, both: Table, encoded: np.ndarray, n_rows: int) -> None:
+        """Probe with each column's extremes and missing values, and with blends of the two tables.
+
+        Blending after encoding also tests that each column is encoded on its own.
+        """
         generator = np.random.default_rng(0)
-        odd = np.concatenate([encoded.argmax(axis=1), np.nan_to_num(encoded).argmin(axis=1)])
-        odd = np.unique(odd)[:_PROBES]
-        rows = np.append(odd, generator.integers(len(table), size=_PROBES))
-        partners = len(table) + np.resize(generator.permutation(len(others)), len(rows))
+        lowest = np.where(np.isnan(encoded), np.inf, encoded).argmin(axis=1)
+        odd = np.union1d(encoded.argmax(axis=1), lowest)[:_PROBES]  # The greatest is any NaN.
+        rows = np.append(odd, generator.integers(n_rows, size=_PROBES))
+        partners = n_rows + np.resize(generator.permutation(len(both) - n_rows), len(rows))
         own = generator.random((len(rows), self.n_columns)) < 0.5
         own[: len(odd)] = True
-
         with _unless_broken():
             expected = super()._call(both.blend(rows, partners, own))
         probes = np.where(own.T[self.walker.source], encoded[:, rows], encoded[:, partners])
@@ -156,7 +164,6 @@ class TreeEngine(Engine):
         tolerance = (1e-5 if is_single_precision(expected) else 1e-10) * abs(expected).max()
         if found.shape != expected.shape or not (abs(found - expected) <= tolerance).all():
             raise Unreadable("its trees, as read, do not give its own predictions")
-        return encoded
 
 
 @contextmanager

@@ -41,10 +41,10 @@ class Walker:
         forest, plain = self.forest, kernels.plain
         return kernels.nodes.Nodes(
             self.bounds,
-            *(
-                plain(a, np.int32)
-                for a in (forest.output, forest.left, forest.right, forest.column)
-            ),
+            plain(forest.output, np.int32),
+            plain(forest.left, np.int32),
+            plain(forest.right, np.int32),
+            plain(forest.column, np.int32),
             plain(forest.threshold),
             plain(forest.missing_left, bool),
             plain(forest.subset, np.int32),
@@ -106,7 +106,7 @@ class Walker:
 
     def _in_blocks(self, fill: Any, n_rows: int) -> None:
         # Lists of rows must be long enough to reach the leaves, but short enough for the cache.
-        size = int(np.clip(self.largest, ROWS, 2**13))
+        size = int(np.clip(self.largest, 2560, 2**13))
         rounds = -(-n_rows // (size * self.threads))
         blocks = spans(n_rows, max(-(-n_rows // (rounds * self.threads)), 64))
         list(thread_map(fill, blocks, min(self.threads, len(blocks))))
@@ -134,6 +134,3 @@ class Walker:
             arguments = each.slots, each.points, each.offsets, wanted, raw, jumps
             kernels.paths.walk(self.nodes, trees, X, *arguments, *scratch)
         return raw, jumps
-
-
-ROWS = 1024
