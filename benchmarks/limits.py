@@ -158,14 +158,13 @@ def shapley_error():
     exact = shapley_values(fe.shapdp(model, rows, background=background, permutations="exact"))
     errors = []
     for explain in (
-        lambda: shapley_values(fe.shapdp(counted, rows, background=background)),
-        lambda: shap.PermutationExplainer(counted, background, seed=0)(rows, silent=True).values,
+        lambda seed: shapley_values(fe.shapdp(counted, rows, background=background, seed=seed)),
+        lambda seed: shap.PermutationExplainer(counted, background, seed=seed)(rows).values,
     ):
         counts.append(0)
-        errors.append(np.sqrt(np.mean((explain() - exact) ** 2)))
-    figure = (
-        f"{errors[0] / errors[1]:.2f}x its error from {counts[1] / counts[0]:.1f}x fewer model rows"
-    )
+        errors.append(np.sqrt(np.mean([(explain(seed) - exact) ** 2 for seed in range(5)])))
+    error, fewer = errors[0] / errors[1], counts[1] / counts[0]
+    figure = f"{error:.2f}x its error, from {fewer:.1f}x fewer model rows"
     yield "sampled `shapdp` against shap's permutation explainer", figure
 
 

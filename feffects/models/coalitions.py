@@ -70,6 +70,9 @@ class Permutations(Scheme):
         generator = np.random.default_rng([seed, *b"orders"])
         ranks = np.tile(np.arange(n_columns, dtype=np.int32), (len(background), count, 1))
         ranks = generator.permuted(ranks, axis=2)
+        # An order and its reverse err only on the middle one of three columns. Cutting the order
+        # like a deck of cards changes most middles, so the next order makes up for this one.
+        ranks[:, 1::2] = (ranks[:, : count - 1 : 2] + n_columns // 2) % n_columns
         self.ranks = np.concatenate([ranks, n_columns - 1 - ranks], axis=1)
         self.before: np.ndarray  # For each column, the step just before it joins.
         own = self.ranks[:, :, columns]

@@ -53,6 +53,7 @@ class Repeats:
         hashes, totals = self._hashes
         examples, kinds = distinct_keys(totals - hashes[:, list(swept)].sum(axis=1))
         # With few repeats, sharing the rows that stay at their own level saves more.
+        enough = 0.8 if self.share else 1
         return (examples, kinds) if len(examples) < enough * len(kinds) else None
 
     @cached_property

@@ -107,6 +107,6 @@ def _reversals(study: Study, pdp: dict[Hashable, xr.Dataset]) -> Iterator[str]:
         if share >= _NOTABLE_ROWS:
             usual, other = ("rises", "falls")[:: int(sign)]
             yield (
-                f"On average {_subject(effect)} {usual} with {name}, but for {share:.0%} of rows it "
-                f"{other} somewhere, by over a tenth of the average curve's range."
+                f"On average {_subject(effect)} {usual} with {name}, but for {share:.0%} of rows "
+                f"it {other} somewhere, by over a tenth of the average curve's range."
             )

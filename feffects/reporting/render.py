@@ -120,22 +120,21 @@ def _model_name(model: Any) -> str:
 
 
 def _settings(study: Study) -> dict[str, str]:
-    job, first = study.job, next(iter(study.effects.values()))
-    libraries = {type(study.job.model.adapter).__module__.rpartition(".")[2], "numpy", "xarray"}
-    versions = [f"{n} {modules[n].__version__}" for n in sorted(libraries) if n in modules]
-    counts = (study.at_most(count) for count in (TRACED_ROWS, PAIRED_ROWS, SURFACE_ROWS))
+    job, attrs = study.job, next(iter(study.effects.values())).attrs
+    final = study.model.steps[-1][1] if hasattr(study.model, "steps") else study.model
+    packages = {type(final).__module__.partition(".")[0], "numpy", "xarray"}
+    versions = {name: getattr(modules.get(name), "__version__", "") for name in sorted(packages)}
+    versions = {"feffects": __version__, "Python": platform.python_version(), **versions}
+    traced, paired, drawn = map(study.at_most, (TRACED_ROWS, PAIRED_ROWS, SURFACE_ROWS))
     return {
         "Model": _model_name(study.model),
         "Explained": f"{_quantity(study)}, on the {job.options['scale']} scale",
-        "Method": f"{study.method}, centring {first.attrs['centering']}, {first.attrs['engine']} engine",
-        "Rows": f"{first.attrs['n_rows']:,} of {job.source.length:,} evaluated, with seed {job.seed}",
-        "Samples": "{:,} rows' own curves, {:,} rows to score pairs, {:,} to draw them".format(
-            *counts
-        ),
+        "Method": f"{study.method}, centring {attrs['centering']}, {attrs['engine']} engine",
+        "Rows": f"{attrs['n_rows']:,} of {job.source.length:,} evaluated, with seed {job.seed}",
+        "Samples": f"{traced:,} rows' own curves, {paired:,} rows to score pairs, "
+        f"{drawn:,} to draw them",
         "Weights": "none" if job.options["weights"] is None else "one for each row",
-        "Versions": ", ".join(
-            [f"feffects {__version__}", f"Python {platform.python_version()}", *versions]
-        ),
+        "Versions": ", ".join(f"{name} {own}" for name, own in versions.items() if own),
         "Written": date.today().isoformat(),
     }
 

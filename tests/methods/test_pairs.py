@@ -106,7 +106,7 @@ def test_ale2d_agrees_with_pyale_on_full_cells():
 def test_ale2d_of_a_product_is_the_product_of_the_deviations(a, b):
     steps = np.array([0.0, 1, 2, 3])
     X = pd.MultiIndex.from_product([steps[:3] + 0.5, steps[:3] + 0.3, steps], names=["u", "v", "k"])
-    bins = {name: steps for name in {a, b} - {"k"}}
+    bins = dict.fromkeys({a, b} - {"k"}, steps)
     kind = dict.fromkeys(bins, "continuous")
     result = fe.ale2d(lambda X: X[a] * X[b] + X[a] ** 2, X.to_frame(), a, b, bins=bins, kind=kind)
     np.testing.assert_allclose(result["mean"], np.outer(steps - 1.5, steps - 1.5), atol=1e-12)

@@ -1,6 +1,7 @@
 """Dask input against the same rows in memory, on real worker processes."""
 
 import os
+from itertools import pairwise
 
 import dask
 import dask.array as da
@@ -64,7 +65,7 @@ def make_model():
 
 
 def partitioned(frame):
-    parts = [dask.delayed(frame.iloc[a:b]) for a, b in zip(CUTS, CUTS[1:], strict=False)]
+    parts = [dask.delayed(frame.iloc[a:b]) for a, b in pairwise(CUTS)]
     with dask.config.set({"dataframe.convert-string": False}):
         return dd.from_delayed(parts, meta=frame.iloc[:0])
 

@@ -105,12 +105,14 @@ def test_an_interrupt_ends_the_call_and_its_threads(engine, monkeypatch):
             started.append(None)
             if len(started) == 10:
                 signal.pthread_kill(main, signal.SIGINT)
+            if len(started) >= 10:
+                event.wait(30)  # Until the caller has noticed, however busy the machine is.
         return stock(event)
 
     monkeypatch.setattr(parallel, "Event", type("Event", (parallel.Event,), {"is_set": counting}))
     with pytest.raises(KeyboardInterrupt):
         fe.pdp(fitted, X, engine=engine, n_jobs=2)
-    assert len(started) < 40
+    assert len(started) < 20
     assert not [each for each in threading.enumerate() if each.name.startswith("feffects")]
 
 
