@@ -25,6 +25,7 @@ vignettes: .venv-test/ready
 bench: .venv-bench/ready
 	.venv-bench/bin/python -m benchmarks
 	.venv-bench/bin/python -m benchmarks.limits
+	.venv-bench/bin/python -m benchmarks.clusters
 
 EXTRAS_demo = examples
 EXTRAS_test = test,lint

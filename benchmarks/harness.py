@@ -3,7 +3,9 @@
 import ctypes
 import gc
 import re
+import sys
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,7 +41,7 @@ def _resident(key):
     return int(re.search(rf"{key}:\s+(\d+)", status)[1]) / 1000
 
 
-def measure(call, seconds=2.0):
+def measure(call, budget=2.0):
     """The median time of a few runs, and the first run's peak memory beyond what was held (Linux).
 
     The first run is left out of the median unless it is long, so that warming up is not counted.
@@ -48,7 +50,7 @@ def measure(call, seconds=2.0):
     ctypes.CDLL("libc.so.6").malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before, times = _resident("VmRSS"), []
-    while not times or (sum(times) < seconds and len(times) < _MOST_RUNS):
+    while not times or (sum(times) < budget and len(times) < _MOST_RUNS):
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)
@@ -70,3 +72,17 @@ def race(case):
 
 def duration(seconds):
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
+
+
+def seconds(call):
+    call()
+    return measure(call).seconds
+
+
+def print_figures(parts):
+    """Each part yields rows of a table. An argument keeps only the parts that match it."""
+    warnings.simplefilter("ignore")
+    for part in parts:
+        if re.search(sys.argv[1] if len(sys.argv) > 1 else "", part.__name__):
+            for name, figure in part():
+                print(f"| {name} | {figure} |", flush=True)

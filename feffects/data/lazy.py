@@ -26,19 +26,16 @@ _TALLIED_AT_ONCE = 20 * EXACT_ROWS
 
 @dataclass
 class LazySource(Source):
-    parts: list[Any]  # Delayed `Rows`, none of them empty.
+    # For each partition that has rows: its table, first position, weights and labels, all delayed.
+    parts: list[tuple[Any, ...]]
     first_ranks: np.ndarray  # Of each part, and then `n_rows`.
 
     def map(
         self, work: Callable[[Rows], Result], advance: Callable[[int], None] | None = None
     ) -> Iterator[Result]:
-        # One node of the graph holds the work, so the model goes to each worker only once.
-        shared = dask.delayed(_Work(work), name=f"feffects-work-{uuid4().hex}", traverse=False)
-        tasks = [dask.delayed(_apply)(shared, part) for part in self.parts]
-        sizes = {
-            task.key: size for task, size in zip(tasks, np.diff(self.first_ranks), strict=True)
-        }
-        return _computed(tasks, lambda key: advance and key in sizes and advance(sizes[key]))
+        tasks, sizes = self._tasks(work, [()] * len(self.parts)), np.diff(self.first_ranks)
+        rows = {task.key: size for task, size in zip(tasks, sizes, strict=True)}
+        return _computed(tasks, lambda key: advance and key in rows and advance(rows[key]))
 
     def take(self, ranks: np.ndarray, columns: Sequence[int] | None = None) -> Rows:
         first, *rest = self._at(ranks, _take, columns)
@@ -65,23 +62,30 @@ class LazySource(Source):
     ) -> Iterator[Result]:
         """`work` on each part that has some of the ranks, given their places in it."""
         shares = np.split(ranks, ranks.searchsorted(self.first_ranks[1:-1]))
-        tasks = [
-            dask.delayed(work)(part, (own - first).astype(np.int32), *more)
-            for part, own, first in zip(self.parts, shares, self.first_ranks, strict=False)
-            if len(own) or every_part
+        arguments = [
+            ((own - first).astype(np.int32), *more) if len(own) or every_part else None
+            for own, first in zip(shares, self.first_ranks, strict=False)
         ]
-        return _computed(tasks)
+        return _computed(self._tasks(work, arguments))
+
+    def _tasks(self, work: Callable[..., Any], arguments: Sequence[Any]) -> list[Any]:
+        # One node of the graph holds the work, so the model goes to each worker only once.
+        name = f"feffects-work-{uuid4().hex}"
+        shared = dask.delayed(_Work(work, self.groups), name=name, traverse=False)
+        pairs = zip(self.parts, arguments, strict=True)
+        return [dask.delayed(_apply)(shared, *part, *own) for part, own in pairs if own is not None]
 
 
 @dataclass(frozen=True)
 class _Work:
-    """Hides a function from Dask, which would otherwise put a copy in every task."""
+    function: Callable[..., Any]
+    groups: pd.Index | None
 
-    function: Callable[[Rows], Any]
 
-
-def _apply(work: Any, rows: Rows) -> Any:
-    return work.function(rows)
+def _apply(work: _Work, piece: Any, start: int, weights: Any, labels: Any, *more: Any) -> Any:
+    """Rows are made within the task that uses them: Dask could neither measure nor spill them."""
+    codes = None if work.groups is None else inputs.group_codes(labels, work.groups)
+    return work.function(Rows.weighted(inputs.as_table(piece), start, weights, codes), *more)
 
 
 def _take(rows: Rows, own: np.ndarray, columns: Sequence[int] | None) -> Rows:
@@ -193,11 +197,7 @@ def _open(pieces: list[Any], weights: Any, by: Any) -> Source:
         if by is not None:
             groups = inputs.group_labels(pool(found)[0], any(missing))
 
-    def load(piece: Any, start: int, weights: Any, labels: Any) -> Rows:
-        codes = None if groups is None else inputs.group_codes(labels, groups)
-        return Rows.weighted(inputs.as_table(piece), start, weights, codes)
-
-    parts = map(dask.delayed(load), pieces, starts.tolist(), weighted, labels)
+    parts = zip(pieces, starts.tolist(), weighted, labels, strict=False)
     kept = [part for part, size in zip(parts, sizes, strict=True) if size]
     first_ranks = np.cumsum([0, *filter(None, sizes)])
     return LazySource(header, int(starts[-1]), int(first_ranks[-1]), groups, kept, first_ranks)

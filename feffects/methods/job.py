@@ -27,6 +27,8 @@ Result = TypeVar("Result")
 # Below this many rows, starting threads takes longer than sorting or counting a column.
 _THREADED_ROWS = 50_000
 _ROWS_OF_MISSED_GROUP = 20
+# Trees must also be prepared and checked, which takes about twice as long again as reading them.
+_PAYBACK = 3
 
 
 class Job:
@@ -140,11 +142,11 @@ class Job:
         return self.evaluated.sample(count, self.seed, "probe").rows.table
 
     def engine(self, saved: float = np.inf) -> Engine:
-        """`saved` is how many predictions of each evaluated row the tree engine would spare."""
+        """`saved` is about how many predictions of each evaluated row the trees would spare."""
         choice = self.options["engine"]
-        if choice == "auto" and not self._trees_failed:
+        if choice == "auto" and not self._trees_failed and saved > 0:
             cost = self.model.adapter.reading_cost()
-            worthwhile = cost is not None and saved * self.evaluated.n_rows > cost
+            worthwhile = cost is not None and saved * self.evaluated.n_rows > _PAYBACK * cost
             choice = "trees" if worthwhile else "predict"
         return self._tree_engine if choice == "trees" else self._predict_engine
 

@@ -22,7 +22,7 @@ def model(X):
 def test_few_distinct_rows_take_few_predictions(function, features):
     X, seen = table(), []
     found = function(lambda X: seen.append(len(X)) or model(X), X, *features, weights=X["k"] + 1)
-    assert sum(seen) == (30 * 12 if function is fe.pdp else 90 * 4 + 30 * 12 + 3 * 3000)
+    assert sum(seen) == (30 * 12 if function is fe.pdp else 60 * 4 + 30 * 12 + 2 * 3000)
     unique = X.assign(row=np.arange(3000.0))
     xr.testing.assert_allclose(found, function(model, unique, *features, weights=X["k"] + 1))
 
