@@ -30,6 +30,8 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
+            docstring_options:
+              warn_unknown_params: false # `plot` documents what goes into its **options.
             show_root_heading: true
             show_source: false
             show_bases: false
@@ -38,12 +40,12 @@ plugins:
             heading_level: 3
 
 nav:
-  - index.md
+  - Home: index.md
   - Vignettes:
       - Quickstart: vignettes/quickstart.md
       - Which method?: vignettes/which-method.md
       - Ordinal and nominal features: vignettes/levels.md
-      - Regions and interactions: vignettes/regions.md
+      - From heterogeneity to regions: vignettes/regions.md
       - Validating a model: vignettes/validation.md
       - With xarray: vignettes/xarray.md
   - Manual:
