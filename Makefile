@@ -18,9 +18,9 @@ lint: .venv-test/ready
 docs: .venv-docs/ready
 	.venv-docs/bin/mkdocs build --strict
 
-# Rewrites the output and the pictures that the vignettes show.
+# Rewrites the output and the pictures that the README, the manual and the vignettes show.
 vignettes: .venv-test/ready
-	.venv-test/bin/python vignettes/knit.py vignettes/*.md
+	.venv-test/bin/python vignettes/knit.py README.md docs/*.md vignettes/*.md
 
 bench: .venv-bench/ready
 	.venv-bench/bin/python -m benchmarks

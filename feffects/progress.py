@@ -22,6 +22,7 @@ class Progress:
     def __init__(self, name: str, total: float, show: bool | str, started: float) -> None:
         self.name, self.total, self.done = name, total, 0.0
         self.due = {"auto": started + _PATIENCE, True: started, False: float("inf")}[show]
+        self.asked = show is True
         self.bar: Any = None
         self.lock = Lock()
 
@@ -30,7 +31,7 @@ class Progress:
             self.done += amount
             if self.bar is not None:
                 self.bar.update(min(amount, self.total - self.bar.n))
-            elif monotonic() >= self.due:
+            elif monotonic() >= self.due and (self.asked or self.done < 0.99 * self.total):
                 from tqdm.auto import tqdm
 
                 layout = "{l_bar}{bar}| {remaining} left"

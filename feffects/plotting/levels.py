@@ -18,6 +18,8 @@ def draw_levels(
     shifts, width = dodged(series, 0.7 * scale.gap)
     points = width * room(ax)[0] / np.ptp(scale.span)
     thickness = float(np.clip(points / 3, 0.3, 1.4))
+    if shown is None and series[0].fact("kind") == "ordinal":
+        shifts = 0 * shifts  # Lines tell the curves apart, and a shift would move their peaks.
     for one, shift in zip(series, shifts, strict=True):
         x, y = scale.places + shift, one["mean"]
         if len(series) == 1:

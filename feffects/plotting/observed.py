@@ -29,6 +29,8 @@ def plot_observed(result: xr.Dataset, ax: Target = None) -> Axes:
     ]
     if discrete:
         axes.set_xlim(scale.span)
+    else:  # The same stretch as the effect that it stands beside.
+        axes.set_xlim(*scale.place(result["limit"].values))
     scale.mark(axes.xaxis)
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.ticklabel_format(axis="y", useOffset=False)

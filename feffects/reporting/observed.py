@@ -84,6 +84,8 @@ class Calibration:
             "n": ([dim], cells.count),
         }
         coords = {dim: coordinate(axis, dim, points), "feature": storable_name(name)}
+        if continuous:
+            coords["limit"] = coordinate(axis, "limit", ends(axis)[[0, -1]])
         result = assemble(
             variables, coords, self.outputs.labels, {"quantity": self.outputs.quantity}
         )

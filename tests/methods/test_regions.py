@@ -207,3 +207,17 @@ def test_the_hour_of_a_delivery_splits_on_its_day():
 def test_refusals(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fe.regions(flipping, uniform(100), "x1", **options)
+
+
+@pytest.mark.parametrize("method", ["ale", "rhale"])
+def test_heavy_rows_do_not_make_their_bins_count_for_more(method):
+    X = uniform(4000)
+
+    def model(X):
+        left, right = X["x1"].clip(upper=0), X["x1"].clip(lower=0)
+        return left * np.sign(X["x2"]) + 2 * right * np.sign(X["x3"])
+
+    weights = np.where(X["x1"] < 0, 50, 1)
+    options = {"method": method, "binning": "uniform", "max_depth": 1}
+    options |= {"merge": None} if method == "rhale" else {}
+    assert rules(fe.regions(model, X, "x1", weights=weights, **options))[1].startswith("x3")

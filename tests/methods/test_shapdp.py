@@ -3,6 +3,9 @@ import pandas as pd
 import pytest
 
 import feffects as fe
+from feffects.data.array_table import ArrayTable
+from feffects.data.rows import Rows
+from feffects.models.coalitions import Permutations
 from tests import reference
 from tests.cases import assert_close, assert_same
 
@@ -72,3 +75,12 @@ def test_an_explanation_is_read_like_an_array():
 def test_the_end_segments_stay_within_the_range_of_the_values():
     ds = fe.shapdp(None, X, 0, shap_values=X, limits=(-50, 50))
     assert_close(ds["mean"][[0, -1]], [X[:, 0].min(), X[:, 0].max()])
+
+
+def test_the_second_order_makes_up_for_the_first():
+    background = Rows(ArrayTable(np.zeros((4000, 8))), np.arange(4000))
+    ranks = Permutations(background, 8, [0], count=2, seed=0).ranks
+    middles = ranks[:, :2, [0, 3, 5]].argsort(axis=2)[:, :, 1]
+    # Each order is uniform. Independent ones would have the same middle a third of the time.
+    np.testing.assert_allclose((middles == 0).mean(axis=0), 1 / 3, atol=0.03)
+    assert (middles[:, 0] == middles[:, 1]).mean() == pytest.approx(1 / 7, abs=0.02)
