@@ -146,7 +146,7 @@ class Accessor:
         return plot_importance(self._result, top, ax, title, colors)
 
     def summary(self) -> xr.Dataset:
-        """Rank the features by ``sqrt(importance**2 + spread**2)``.
+        """Rank the features by ``sqrt(importance**2 + spread**2 + missingness**2)``.
 
         Returns
         -------

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
 from threading import Event
 from typing import TypeVar
@@ -42,12 +42,19 @@ def thread_map(
         for item in items:
             pending.append(pool.submit(context.copy().run, work, item))
             if len(pending) > 2 * threads:
-                yield pending.popleft().result()
+                yield _result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield _result(pending.popleft())
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def _result(future: Future[Result]) -> Result:
+    # Ctrl-C cannot end a wait that has no timeout, once polars has installed its signal handler.
+    while not wait([future], timeout=0.2).done:
+        pass
+    return future.result()
 
 
 def spans(total: int, size: int) -> list[slice]:

@@ -145,6 +145,14 @@ def centring_variance(
     return ratio(squared.weights @ centred(squared.points) ** 2, population.rows.weights.sum() ** 2)
 
 
+def missingness(share: Any, gap: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """What the rows without a value add to importance and spread, taken together.
+
+    They are this share of the rows, and their effect lies this far from the others' mean.
+    """
+    return np.sqrt(np.nan_to_num(share * ((1 - share) * gap**2 + variance)))
+
+
 def segments(knots: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each point, the knots to its left and right, and how far along it is.
 

@@ -7,7 +7,15 @@ import numpy as np
 
 from feffects.data.axis import Discrete
 from feffects.data.rows import Rows
-from feffects.estimators.base import Contrast, Curve, Local, Summary, interpolate, segments
+from feffects.estimators.base import (
+    Contrast,
+    Curve,
+    Local,
+    Summary,
+    interpolate,
+    missingness,
+    segments,
+)
 from feffects.estimators.binned import Binned, Shape
 from feffects.estimators.moments import Moments, ratio
 from feffects.estimators.occupancy import Measure
@@ -65,6 +73,9 @@ class Contributions(Binned):
         if "missing" in parts:
             missing = parts["missing"][0]
             extras["missing"] = missing.mean - constant + (0 if missing.count else np.nan)
+            others = shape.cells.pooled()
+            share = ratio(missing.weight, missing.weight + others.weight)
+            extras["missingness"] = missingness(share, missing.mean - others.mean, missing.variance)
         return extras
 
     def individuals(self, kept: Curve, constants: np.ndarray) -> Curve:

@@ -19,6 +19,7 @@ from feffects.estimators.base import (
     centring_variance,
     integral,
     interpolate,
+    missingness,
     segments,
     standard_error,
 )
@@ -58,6 +59,9 @@ class Curves(Estimator):
             parts["centred"] = Moments.of(rows, shape, cell, values, x)
         elif values is not levelled:
             parts["centred"] = Moments.of(rows, (self.n_groups, 1), None, values)
+        if np.isnan(self.points[-1]):
+            absent = rows.column(self.axis.column).isna()
+            parts["absent"] = Moments.of(rows, (self.n_groups, 1), None, absent)
         kept = self.keep(rows, ice=values)
         return Summary(parts, tuple({**k, "ice": k["ice"][:, self._on_grid]} for k in kept))
 
@@ -94,7 +98,11 @@ class Curves(Estimator):
             "importance": importance,
             "spread": spread,
         }
-        return curve | ({"missing": mean[-1]} if np.isnan(self.points[-1]) else {})
+        if "absent" in parts:
+            gap = mean[-1] - own.rows.mean(over_rows(mean[on_knots]))
+            size = missingness(parts["absent"].mean[0], gap, variance[-1])
+            curve |= {"missing": mean[-1], "missingness": size}
+        return curve
 
     def contrast(self, local: Local) -> Contrast:
         levelled = self._levelled(local.y)[:, self._at(self.axis.default)]

@@ -42,11 +42,21 @@ class Search:
         ]
 
     def best(self, splitters: Sequence[Splitter]) -> Split | None:
-        rough = filter(None, (self._on(each, None) for each in splitters))
+        rough = filter(None, map(self._beyond_chance, splitters))
         leaders = sorted(rough, key=lambda split: -split.gain)[:3]
         # A cut between buckets is within a few percent of the best one, so only near rivals go on.
         rivals = (self._refined(split) for split in leaders if split.gain > 0.7 * leaders[0].gain)
         return max(rivals, key=lambda split: split.gain, default=None)
+
+    def _beyond_chance(self, splitter: Splitter) -> Split | None:
+        """Among many levels some set always seems to differ. Shuffling them shows how much."""
+        split = self._on(splitter, None)
+        if split is None or not splitter.nominal or splitter.ranks.max() < len(self.rows) / 500:
+            return split
+        generator = np.random.default_rng(0)
+        shuffled = (Splitter(generator.permutation(splitter.ranks), True) for _ in range(3))
+        chance = max((s.gain for s in (self._on(each, None) for each in shuffled) if s), default=0)
+        return replace(split, gain=split.gain - chance) if split.gain > chance else None
 
     def _refined(self, split: Split) -> Split:
         while split.window is not None:

@@ -16,6 +16,7 @@ from feffects.methods.run import datasets
 from feffects.models.engine import Engine
 from feffects.parallel import spans, thread_map
 from feffects.results.dataset import assemble, labelled
+from feffects.results.summary import unevenness
 
 
 @shares_options("by", "grid", "kind", "limits", "order", max_rows=500)
@@ -108,7 +109,7 @@ def _heterogeneity(job: Job, features: Any, columns: Sequence[int]) -> np.ndarra
     """A feature interacts with nothing unless its ICE curves differ in shape."""
     axes = job.axes(features)
     results = datasets(job, pdp_method(None, False), axes)
-    spread = {a.column: float(r["spread"].sum()) for a, r in zip(axes, results, strict=True)}
+    spread = {a.column: unevenness(r) for a, r in zip(axes, results, strict=True)}
     return np.array([spread.get(column, 0.0) for column in columns])
 
 

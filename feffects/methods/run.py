@@ -105,7 +105,7 @@ def total(
         with job.progress(len(rows) * count) as progress:
             return over_blocks(rows, progress)
     if engine is not None:  # Workers cannot tell this process what the outputs are called.
-        engine.n_outputs(source.header)
+        engine.n_outputs(source.take(np.zeros(1, int)).table)
     with job.progress(source.n_rows * count) as progress:
         return added(source.map(over_blocks, lambda rows: progress.advance(rows * count)))
 

@@ -11,7 +11,7 @@ from feffects.models.model import Model
 from feffects.reporting.study import TRACED_ROWS, Study
 from feffects.results.summary import strength
 
-_MATTERS = 0.1  # Of the strongest feature's effect.
+_MATTERS = 0.1  # Of the feature's whole effect.
 _DISAGREES = 0.25  # Of the larger of the two effects.
 _CORRELATED = 0.3
 _HETEROGENEOUS, _VANISHED = 0.05, 0.005  # Spread, as a share of importance and spread together.
@@ -20,9 +20,9 @@ _NOTABLE_ROWS = 0.01
 
 
 def findings(study: Study) -> list[str]:
+    if not study.variance:
+        return []
     pdp = study.by_method("pdp", individual=TRACED_ROWS)
-    most = max(map(strength, pdp.values()))
-    pdp = {name: effect for name, effect in pdp.items() if strength(effect) > _MATTERS * most}
     ordered = {name: effect for name, effect in pdp.items() if effect.attrs["kind"] != "nominal"}
     return [*_disagreements(study, ordered), *_link(study, pdp), *_reversals(study, ordered)]
 
@@ -103,6 +103,9 @@ def _reversals(study: Study, pdp: dict[Hashable, xr.Dataset]) -> Iterator[str]:
         if rise < _MATTERS * strength(effect) or not sign or setback(sign * mean) > _WIGGLE * rise:
             continue
         weights = study.rows.shares[study.rows.positions.searchsorted(effect["row"].values)]
+        net = effect["ice"].values[:, -1] - effect["ice"].values[:, 0]
+        if abs(mean[-1] - mean[0]) < 3 * net.std() * np.linalg.norm(weights / weights.sum()):
+            continue  # Which way the average goes is a matter of chance.
         share = np.average(setback(sign * effect["ice"].values) > _REVERSAL * rise, weights=weights)
         if share >= _NOTABLE_ROWS:
             usual, other = ("rises", "falls")[:: int(sign)]

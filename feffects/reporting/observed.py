@@ -10,6 +10,7 @@ import xarray as xr
 from feffects.checks import listed
 from feffects.data.axis import Continuous
 from feffects.data.columns import is_number, labels_of
+from feffects.data.gridded import Grid
 from feffects.data.inputs import as_vector
 from feffects.estimators.moments import Moments
 from feffects.methods.ale import ends
@@ -24,10 +25,10 @@ from feffects.results.labels import storable_name
 LEAST_ROWS = 5
 
 
-def read_outcomes(job: Job, y: Any) -> list[pd.Index]:
+def read_outcomes(job: Job, X: Any, y: Any) -> list[pd.Index]:
     """One normalised column for each target."""
-    if isinstance(y, xr.DataArray):
-        y = y.values.ravel()
+    if isinstance(X, xr.Dataset):
+        y = Grid(X).per_row("y", y)
     columns = np.asarray(y).T if np.ndim(y) == 2 else [y]
     outcomes = [as_vector("y", column, job.source.length) for column in columns]
     _as_numbers(outcomes, job.outputs.classes)

@@ -80,7 +80,7 @@ def report(
     if target.is_dir() or not target.parent.is_dir():
         raise ValueError(f"path={str(path)!r} must name a file in a folder that exists.")
     job = Job(report, model, X, options)
-    outcomes = None if y is None else read_outcomes(job, y)
+    outcomes = None if y is None else read_outcomes(job, X, y)
     study = Study(job, model, X, features, method, top)
     page = render(study, None if outcomes is None else Calibration(study, outcomes), title)
 

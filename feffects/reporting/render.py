@@ -20,7 +20,7 @@ from feffects.plotting.observed import plot_observed
 from feffects.reporting.findings import findings, focus
 from feffects.reporting.observed import LEAST_ROWS, Calibration
 from feffects.reporting.study import PAIRED_ROWS, SURFACE_ROWS, TRACED_ROWS, Study
-from feffects.results.summary import strength
+from feffects.results.summary import missingness_of, strength
 from feffects.version import __version__
 
 # Text stays text, which the browser sets in any script. The salt makes a page repeatable.
@@ -44,6 +44,7 @@ def render(study: Study, calibration: Calibration | None, title: str | None) -> 
             quantity=_quantity(study),
             explained=study.share_explained(study.residual) if study.variance else None,
             with_regions=with_regions,
+            chosen=study.features is not None,
             findings=findings(study),
             ranking=_ranking(study),
             features=[_feature(study, calibration, name) for name in study.shown],
@@ -66,7 +67,9 @@ def _image(draw: Callable[..., Any], height: float = 3.7) -> str:
 
 def _scores(effect: xr.Dataset) -> dict[str, Any]:
     """Over several outputs, the root mean square, as the ranking takes it."""
-    sizes = {n: float(np.sqrt((effect[n].values ** 2).mean())) for n in ("importance", "spread")}
+    scores = {name: effect.variables[name] for name in ("importance", "spread")}
+    scores["missingness"] = missingness_of(effect)
+    sizes = {name: float(np.sqrt((own.values**2).mean())) for name, own in scores.items()}
     return {"name": effect["feature"].item(), "kind": effect.attrs["kind"], **sizes}
 
 

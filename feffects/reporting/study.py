@@ -19,7 +19,8 @@ from feffects.models.engine import Engine
 from feffects.models.model import Model
 from feffects.results.labels import storable_name
 from feffects.results.rules import conditions_of, meeting
-from feffects.results.summary import ranked
+from feffects.results.summary import ranked, strength, unevenness
+from feffects.results.tree import as_tree, features_of
 
 TRACED_ROWS = 1000
 PAIRED_ROWS = 300
@@ -42,13 +43,14 @@ class Study:
         )
         self.rows: Rows = job.evaluated.take(np.arange(job.evaluated.n_rows))
         self.tree = self.call(METHODS[method][0], self.features)
-        self.effects = ranked(self.tree)
+        names: dict[Hashable, Hashable] = {storable_name(name): name for name in job.header.names}
+        self.names = names
+        self.effects = ranked(self._with_missing(self.tree))
         if not self.effects:
             raise ValueError(f"{method} can explain no feature of X: {self.tree.attrs['skipped']}")
-        names: dict[Hashable, Hashable] = {storable_name(name): name for name in job.header.names}
         self.shown = [names[name] for name in self.effects][:top]
         self.axes = {a.name: a for a in job.axes([names[name] for name in self.effects], bins=20)}
-        self.by_spread = sorted(self.axes, key=lambda n: -float(self.effect(n)["spread"].sum()))
+        self.by_spread = sorted(self.axes, key=lambda n: -unevenness(self.effect(n)))
         self.predictions = self.predicted(job.model)
         self.variance = self.variance_of(self.predictions)
 
@@ -67,8 +69,23 @@ class Study:
         return self.effects[storable_name(name)]
 
     def by_method(self, method: str, **own: Any) -> dict[Hashable, xr.Dataset]:
-        tree = self.call(METHODS[method][0], self.shown, **own)
-        return {name: tree.fe[name] for name in self.shown}
+        """For the features that have a tenth of the strongest one's effect, or more."""
+        least = max(map(strength, self.effects.values())) / 10
+        names = [name for name in self.axes if strength(self.effect(name)) >= least]
+        tree = self.call(METHODS[method][0], names, **own)
+        return {name: tree.fe[name] for name in names}
+
+    def _with_missing(self, tree: xr.DataTree) -> xr.DataTree:
+        """ALE cannot step to a missing value, so the PDP lends it that effect."""
+        effects = features_of(tree)
+        gappy = [self.names[name] for name, own in effects.items() if own.attrs["n_missing"]]
+        if not gappy or self.method not in ("ale", "rhale"):
+            return tree
+        lent = self.call(METHODS["pdp"][0], gappy, centering="zero_mean", individual=False)
+        for name, own in features_of(lent).items():
+            borrowed = {key: own.variables[key] for key in ("missing", "missingness")}
+            effects[name] = effects[name].assign(borrowed)
+        return as_tree(effects.values(), {})
 
     def predicted(self, model: Model) -> np.ndarray:
         return Engine(model, self.job.header, 1).predict(self.rows.table)
@@ -90,10 +107,17 @@ class Study:
     @cached_property
     def curves(self) -> dict[Hashable, np.ndarray]:
         """Each feature's average effect at each row's own value."""
-        tree = self.tree
-        if self.level_method != self.method:
-            tree = self.call(METHODS[self.level_method][0], list(self.axes))
-        return {name: at_rows(tree.fe[name], a, self.points(name)) for name, a in self.axes.items()}
+        effects = dict(self.effects) if self.level_method == self.method else {}
+        axes = self.job.axes(self.features)
+        # The PDP stands in for the features that the method cannot take.
+        if others := [axis.name for axis in axes if storable_name(axis.name) not in effects]:
+            effects |= features_of(self.call(METHODS["pdp"][0], others, individual=False))
+        return {
+            axis.name: at_rows(
+                effects[storable_name(axis.name)], axis, axis.read(self.rows.column(axis.column))
+            )
+            for axis in axes
+        }
 
     @cached_property
     def residual(self) -> np.ndarray:
@@ -157,6 +181,8 @@ class Study:
             if inside.any():
                 own = at_rows(result.isel(region=leaf), self.axes[name], points[inside])
                 own = own - self.curves[name][inside]
+                if "missing" not in result:  # Then a region has nothing new to say of those rows.
+                    own[np.isnan(points[inside])] = 0
                 change[inside] = own - np.average(own, axis=0, weights=self.rows.shares[inside])
         return change
 

@@ -22,6 +22,7 @@ _DIMS = {
     "importance": [],
     "spread": [],
     "missing": [],
+    "missingness": [],
     "bin_n": ["bin"],
     "bin_mean": ["bin"],
     "bin_variance": ["bin"],

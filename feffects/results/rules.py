@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from feffects.checks import listed
-from feffects.data.columns import is_time, labels_of
+from feffects.data.columns import is_number, is_time, labels_of
 from feffects.data.inputs import find, open_source
 from feffects.data.rows import Rows
 from feffects.results.labels import storable_name
@@ -56,14 +56,28 @@ class Condition:
     def holds(self, column: pd.Index) -> np.ndarray:
         if self.levels is not None:
             codes, values = pd.factorize(column)
-            wanted = [_spelt(value) in self.levels for value in labels_of(values)]
+            labels = [_spelt(value) for value in labels_of(values)]
+            if labels and self.levels and not _textual(labels) & _textual(self.levels):
+                raise self._misfit(labels[0])
+            wanted = [label in self.levels for label in labels]
             return np.append(wanted, self.missing).astype(bool)[codes]
         met = ~column.isna()
+        bound = self.at_most if self.above is None else self.above
+        if bound is not None and not (is_time if isinstance(bound, str) else is_number)(column):
+            if met.any():
+                raise self._misfit(column[met.argmax()])
+            return np.full(len(column), self.missing)
         if self.above is not None:
             met &= column > self.above
         if self.at_most is not None:
             met &= column <= self.at_most
         return np.where(column.isna(), self.missing, met)
+
+    def _misfit(self, value: Any) -> ValueError:
+        return ValueError(
+            f"The rule '{self}' does not suit X, whose {self.feature!r} holds {value!r}. "
+            "Give the column the dtype that it had when the regions were found."
+        )
 
     def __str__(self) -> str:
         name = self.feature
@@ -123,6 +137,10 @@ def meeting(rows: Rows, conditions: Sequence[Condition]) -> np.ndarray:
     for each in conditions:
         met &= each.holds(rows.column(find(rows.whole, names.get(each.feature, each.feature), "X")))
     return met
+
+
+def _textual(labels: Iterable[Any]) -> set[bool]:
+    return {isinstance(label, str) for label in labels}
 
 
 def _spelt(label: Any) -> Any:

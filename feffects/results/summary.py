@@ -18,8 +18,20 @@ def strength(effect: xr.Dataset) -> float:
         squares = effect.variables["mean"].values ** 2
     else:
         squares = sum(effect.variables[name].values ** 2 for name in ("importance", "spread"))
+        squares = squares + missingness_of(effect).values ** 2
     known = np.extract(np.isfinite(squares), squares)
     return float(np.sqrt(known.mean())) if known.size else 0.0
+
+
+def missingness_of(effect: xr.Dataset) -> xr.Variable:
+    """0 for a feature that has no missing values, or whose method does not try them."""
+    nothing = xr.zeros_like(effect.variables["spread"])
+    return effect.variables.get("missingness", nothing).fillna(0)
+
+
+def unevenness(effect: xr.Dataset) -> float:
+    """How much there is for an interaction to explain, missing values included."""
+    return float(np.hypot(effect.variables["spread"], missingness_of(effect)).sum())
 
 
 def ranked(result: Result) -> dict[Hashable, xr.Dataset]:
@@ -43,6 +55,8 @@ def summary(result: Result) -> xr.Dataset:
         name: xr.Variable.concat([effect.variables[name] for effect in effects], "feature")
         for name in _SCORES
     }
+    if any("missingness" in effect for effect in effects):
+        scores["missingness"] = xr.Variable.concat(map(missingness_of, effects), "feature")
     kinds = np.array([kind_of(effect) for effect in effects], object)
     coords = {
         name: coordinate.variable

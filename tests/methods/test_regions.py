@@ -221,3 +221,25 @@ def test_heavy_rows_do_not_make_their_bins_count_for_more(method):
     options = {"method": method, "binning": "uniform", "max_depth": 1}
     options |= {"merge": None} if method == "rhale" else {}
     assert rules(fe.regions(model, X, "x1", weights=weights, **options))[1].startswith("x3")
+
+
+@pytest.mark.parametrize("method", ["pdp", "ale", "rhale"])
+@pytest.mark.parametrize(("n", "levels"), [(1000, 300), (2000, 300), (4000, 900), (300, 40)])
+def test_many_levels_win_only_if_they_matter(method, n, levels):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(n, 3)), columns=["x", "u", "v"])
+    X["zip"] = rng.integers(0, levels, n).astype(str)
+    options = {"method": method, "split_on": "zip", "max_depth": 1}
+    assert rules(fe.regions(lambda X: X["x"] * X["u"] * X["v"], X, "x", **options)) == ["all rows"]
+    real = fe.regions(lambda X: X["x"] * (X["zip"] < "3"), X, "x", **options)
+    assert len(rules(real)) == 3
+
+
+@pytest.mark.parametrize("name", ["flag", "count", "when", "day"])
+def test_a_mask_refuses_a_column_that_has_become_something_else(name):
+    X = mixed()
+    middle = X[name].sort_values().iloc[400]
+    result = fe.regions(lambda X: X["x1"] * (X[name] > middle), X, "x1")
+    changed = X[name].factorize()[0] if name == "day" else X[name].astype(str)
+    with pytest.raises(ValueError, match="does not suit X"):
+        result.fe.mask(X.assign(**{name: changed}), 1)

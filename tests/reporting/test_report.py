@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import xarray as xr
 from lightgbm import LGBMClassifier
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
@@ -129,7 +130,7 @@ def test_observed_and_predicted_means(scale):
     model = LogisticRegression().fit(X, y)
     y[5] = None
     job = Job(fe.report, model, X, {"weights": weights, "scale": scale})
-    calibration = Calibration(Study(job, model, X, None, "pdp", None), read_outcomes(job, y))
+    calibration = Calibration(Study(job, model, X, None, "pdp", None), read_outcomes(job, X, y))
     frame = X.assign(observed=y == "yes", predicted=model.predict_proba(X)[:, 1], w=weights).drop(5)
     for name in ("observed", "predicted"):
         means = (frame[name] * frame["w"]).groupby(frame["k"]).sum() / frame.groupby("k")["w"].sum()
@@ -195,3 +196,34 @@ def test_a_failure_leaves_the_old_file(written, tmp_path, monkeypatch, failing):
 def test_refusals_come_before_any_prediction(tmp_path, path, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fe.report(lambda X: 1 / 0, table(), tmp_path / path, **options)
+
+
+@pytest.mark.parametrize("method", ["pdp", "derpdp", "ale", "rhale", "shapdp"])
+def test_every_method_explains_all_of_an_additive_model(written, method):
+    X = table().assign(k=np.arange(400) % 5, c=np.where(np.arange(400) % 3, "p", "q"))
+    X["u"] = X["u"].where(np.arange(400) % 4 > 0)
+    page = written(
+        lambda X: X["u"].fillna(9) + X["v"] + X["k"] + 2 * (X["c"] == "p"), X, method=method
+    )
+    assert min(headline(page)) > 99.5
+    assert ("Missing" in section(page, "ranking")) == (method != "derpdp")
+
+
+def test_an_average_of_nothing_has_no_direction(written):
+    page = written(lambda X: X["u"] * X["v"] * X["w"], table(2000))
+    assert "On average" not in section(page, "findings")
+
+
+def test_top_limits_only_the_plots(written):
+    X = table()
+    model = LogisticRegression().fit(X, X.sum(axis=1) > 0)
+    found = [section(written(model, X, top=top), "findings") for top in (1, 3)]
+    assert found[0] == found[1] != ""
+
+
+def test_gridded_outcomes_are_matched_by_label():
+    values = np.random.default_rng(0).normal(size=(4, 5))
+    X = xr.Dataset({"t": (("time", "lat"), values)}, {"lat": np.arange(5)})
+    y = X["t"].transpose().sortby("lat", ascending=False)
+    (outcomes,) = read_outcomes(Job(fe.report, lambda X: X["t"], X, {}), X, y)
+    np.testing.assert_array_equal(outcomes, values.ravel())

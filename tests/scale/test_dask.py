@@ -1,6 +1,7 @@
 """Dask input against the same rows in memory, on real worker processes."""
 
 import os
+from functools import partial
 from itertools import pairwise
 
 import dask
@@ -14,7 +15,8 @@ from distributed import Client, LocalCluster
 from lightgbm import LGBMRegressor
 
 import feffects as fe
-from feffects.data import lazy
+from feffects.data import partitions
+from feffects.data.inputs import open_source
 
 METHODS = [fe.pdp, fe.derpdp, fe.ale, fe.rhale, fe.shapdp]
 CUTS = [0, 7, 7, 300, 340, 600]  # Uneven, and one is empty.
@@ -139,7 +141,7 @@ def test_two_way_effects_regions_and_interactions():
 
 
 def test_past_the_exact_rows_only_quantiles_are_sampled(monkeypatch):
-    monkeypatch.setattr(lazy, "EXACT_ROWS", 2000)
+    monkeypatch.setattr(partitions, "EXACT_ROWS", 2000)
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.uniform(size=20_000), "k": rng.integers(0, 3, 20_000)})
     X.loc[12_345, "k"] = 7
@@ -225,3 +227,49 @@ def test_the_scale_of_lazy_weights_does_not_matter():
     X, weights = table(), np.arange(600) % 3 + 1.0
     found = fe.pdp(make_model(), partitioned(X), weights=da.from_array(1e-200 * weights, 99))
     assert_same(found, fe.pdp(make_model(), X, weights=weights))
+
+
+@pytest.mark.parametrize(
+    "shuffled",
+    [
+        lambda X: X.set_index("g"),
+        lambda X: X.shuffle("g"),
+        lambda X: X.merge(dd.from_pandas(pd.DataFrame({"g": range(50), "z": 1.0}), 7), on="g"),
+    ],
+)
+def test_rows_keep_their_weights_groups_and_samples_through_a_shuffle(shuffled):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(6000, 2)), columns=["x", "u"])
+    lazy = shuffled(dd.from_pandas(X.assign(g=rng.integers(0, 50, 6000), w=1.0 * (X["u"] > 0)), 8))
+    call, expected = partial(fe.pdp, lambda X: X["u"], lazy, "x"), X["u"][X["u"] > 0].mean()
+    np.testing.assert_allclose(call(weights=lazy["w"])["mean"], expected)
+    np.testing.assert_allclose(call(by=lazy["u"] > 0)["mean"].sel(group=True), expected)
+    xr.testing.assert_identical(call(max_rows=50), call(max_rows=50))
+
+
+def test_an_array_from_a_shuffle_that_does_not_repeat_is_refused():
+    lazy = dd.from_pandas(table().dropna(), 4).shuffle("k", shuffle_method="disk")
+    with pytest.raises(ValueError, match="Persist the DataFrame"):
+        fe.pdp(make_model(), lazy, "x", weights=lazy["x"].to_dask_array(lengths=True))
+
+
+@pytest.mark.parametrize(
+    "chunked",
+    [
+        lambda grid: grid.chunk(time=3),
+        lambda grid: grid.chunk(time=-1, lat=2, lon=3),
+        lambda grid: grid.chunk(time=3).expand_dims("member"),
+        lambda grid: grid.assign(t=grid["t"].chunk(time=1, lat=4)),
+    ],
+)
+def test_a_masked_grid_stays_in_pieces_however_it_is_chunked(chunked):
+    rng = np.random.default_rng(0)
+    fields = {"height": (("lat", "lon"), rng.normal(size=(6, 7)))}
+    grid = xr.Dataset(fields | {"t": (("time", "lat", "lon"), rng.normal(size=(12, 6, 7)))})
+    land = grid["height"] < grid["height"][0, 0]
+    lazy = chunked(grid.where(land))
+    assert max(open_source(lazy).map(len)) <= 3 * 6 * 7
+    found, expected = (
+        fe.pdp(lambda X: X["t"] * X["height"], own, weights=land) for own in (lazy, lazy.compute())
+    )
+    assert_same(found, expected)

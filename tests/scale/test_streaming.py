@@ -7,6 +7,7 @@ import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import dask.array as da
 import numpy as np
 import pytest
 import xarray as xr
@@ -127,3 +128,25 @@ def test_the_bar_shows_only_on_long_calls(capsys, monkeypatch):
     fe.pdp(model, X)
     shown = capsys.readouterr().err
     assert "pdp: 100%" in shown and "left" in shown
+
+
+@pytest.mark.parametrize("lazily", [False, True])
+def test_an_interrupt_gets_past_a_handler_that_restarts_system_calls(lazily):
+    X, calls = table(300_000), []
+
+    def slow(rows):
+        calls.append(None)
+        if len(calls) == 3:
+            time.sleep(0.1)  # Until the caller is waiting.
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.3 * (3 <= len(calls) < 12))
+        return model(rows)
+
+    signal.siginterrupt(signal.SIGINT, False)  # As importing polars does.
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            fe.pdp(slow, da.from_array(X, (150_000, 3)) if lazily else X, n_jobs=2 - lazily)
+    finally:
+        signal.siginterrupt(signal.SIGINT, True)
+    time.sleep(0.7)
+    assert len(calls) < 12
