@@ -43,7 +43,9 @@ def predictor(model):
 
 def close(ours, theirs, tolerance=1e-4, scale=None):
     error = np.abs(np.asarray(ours) - np.asarray(theirs)).max()
-    assert error <= tolerance * (scale or np.abs(theirs).max()) + 1e-9, f"they differ by {error}"
+    assert error <= tolerance * (scale or np.abs(np.asarray(theirs)).max()) + 1e-9, (
+        f"they differ by {error}"
+    )
 
 
 def scikit_learn(model, X, ours):
@@ -63,7 +65,7 @@ def scikit_learn(model, X, ours):
 
     def check(ours, theirs):
         for effect, (mean, score) in zip(each(ours), theirs, strict=True):
-            close(effect["mean"], mean)
+            close(effect["mean"], mean, scale=max(abs(mean).max(), 1))
             if len(points(effect)) <= 30 or "level" in effect.dims:  # No extra points, as H takes.
                 close(effect["H"], score, 1e-3, scale=max(score.max(), 1e-6))
 

@@ -28,7 +28,7 @@ def normalise(values: Any) -> pd.Index:
     """`values` is a NumPy or pandas array. Text and booleans become categoricals."""
     dtype = values.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
-        return pd.Index(values, dtype=np.float64 if dtype.kind == "f" else dtype, copy=False)
+        return pd.Index(np.asarray(values, np.float64 if dtype.kind == "f" else dtype), copy=False)
     if isinstance(dtype, pd.CategoricalDtype):
         return pd.CategoricalIndex(values)
     series = pd.Series(values, dtype=object if types.is_object_dtype(dtype) else None, copy=False)

@@ -11,16 +11,23 @@ def locate(x: np.ndarray, edges: np.ndarray, group: np.ndarray, cell: np.ndarray
 
     `edges` is (group, edge); `group` is empty when all rows share one set.
     """
-    bins = edges.shape[1] - 1
-    for row in range(len(x)):
-        own = np.uint64(group[row] if len(group) else 0)
-        value = x[row]
-        low, size = np.uint64(0), np.uint64(bins)
-        while size > 1:  # The same number of steps for every row, so that no branch is missed.
+    bins = np.uint64(edges.shape[1] - 1)
+    # All rows take each step of the bisection together: row by row, it would compile to branches.
+    for start in range(0, len(x), 1024):
+        rows = range(np.uint64(start), np.uint64(min(start + 1024, len(x))))
+        for row in rows:
+            cell[row] = 0
+        size = bins
+        while size > 1:
             half = size >> np.uint64(1)
-            low += half * np.uint64(edges[own, low + half] < value)
+            for row in rows:
+                own = np.uint64(group[row] if len(group) else 0)
+                cell[row] += np.int64(half) * (edges[own, np.uint64(cell[row]) + half] < x[row])
             size -= half
-        cell[row] = np.int64(low) if edges[own, 0] <= value <= edges[own, bins] else -1
+        for row in rows:
+            own = np.uint64(group[row] if len(group) else 0)
+            if not edges[own, 0] <= x[row] <= edges[own, bins]:
+                cell[row] = -1
 
 
 @kernel

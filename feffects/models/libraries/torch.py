@@ -61,7 +61,10 @@ class Module(Adapter):
 
         weights = chain(self.model.parameters(), self.model.buffers())
         like = next((tensor for tensor in weights if tensor.is_floating_point()), torch.empty(0))
-        rows = torch.from_numpy(tables.stack(tables.columns(table)))
+        numeric = (
+            isinstance(table, np.ndarray) and table.dtype.kind == "f" and table.flags.writeable
+        )
+        rows = torch.from_numpy(table if numeric else tables.stack(tables.columns(table)))
         return rows.to(like.device, like.dtype).contiguous()
 
     def _forward(self, rows: Any) -> Any:
