@@ -60,10 +60,7 @@ def shapdp(model, X, n_rows, n_background, *rivals):
 
 
 def default_shapdp(model, X):
-    ours = partial(fe.shapdp, model, X)
-    # Each draws its own rows and background, and bins them its own way.
-    rival = peers.effector_curves("ShapDP", model, X, ours(), tolerance=0.06, nof_instances=1000)
-    return Case(ours, [rival])
+    return Case(partial(fe.shapdp, model, X), [peers.effector_shapdp(model, X)])
 
 
 def regions(model, X):

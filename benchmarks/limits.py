@@ -3,6 +3,7 @@
 Run with `python -m benchmarks.limits [pattern]`.
 """
 
+import contextlib
 import io
 import os
 import subprocess
@@ -26,6 +27,8 @@ import feffects as fe
 from benchmarks import data
 from benchmarks.harness import duration, measure, print_figures, seconds
 from benchmarks.peers import shapley_values
+
+ENGINES = ("auto", "predict")
 
 
 def fresh(code, **environment):
@@ -51,7 +54,8 @@ start = now()
         "first `pdp` after installing": "fe.pdp(lambda X: X[:, 0], X)",
         "first `rhale` after installing": "fe.rhale(lambda X: X[:, 0], X)",
         "first `pdp` of a tree model": "fe.pdp(trees, X)",
-        "compiling every tree kernel": "fe.pdp(trees, X); fe.shapdp(trees, X, max_rows=9)\n"
+        "compiling every tree kernel": "fe.pdp(lambda X: X[:, 0], X); start = now()\n"
+        "fe.pdp(trees, X); fe.shapdp(trees, X, max_rows=9)\n"
         "fe.shapdp(trees, X, scale='link'); fe.interactions(trees, X, scale='link')",
     }
     for name, call in calls.items():
@@ -95,9 +99,9 @@ def engine_choice():
             (fe.ale, 1000, None), (fe.ale, 10_000, 0), (fe.ale, 10_000, [0, 1]),
         ]:  # fmt: skip
             call = partial(function, model, X[:rows], features)
-            auto, predict = (
-                measure(partial(call, engine=e), 0.4).seconds for e in ("auto", "predict")
-            )
+            # In turns, and the best of each, since the two are often the very same work.
+            runs = [[measure(partial(call, engine=e), 0.2).seconds for e in ENGINES] for _ in "123"]
+            auto, predict = np.min(runs, axis=0)
             ratios[f"`{function.__name__}`, {rows:,} rows, features={features}"] = auto / predict
         worst = max(ratios, key=ratios.get)
         yield (
@@ -169,6 +173,10 @@ def drawing():
         plt.savefig(io.BytesIO(), format="png")
         plt.close("all")
 
+    def explain(path):
+        with contextlib.redirect_stdout(io.StringIO()):
+            effector.explain(X, model.predict, y=y).to_html(path)
+
     theirs = effector.PDP(X, model.predict)
     ours = seconds(partial(drawn, partial(effects.fe["x0"].fe.plot, heterogeneity="ice")))
     peer = seconds(partial(drawn, partial(theirs.plot, 0, show_plot=False, nof_points=30)))
@@ -179,7 +187,7 @@ def drawing():
         loading = seconds(partial(xr.load_datatree, f"{folder}/a.nc"))
         yield "30 features to netCDF, and back", f"{duration(saving)}, {duration(loading)}"
         ours = seconds(partial(fe.report, model, X, f"{folder}/a.html", y=y))
-        peer = measure(lambda: effector.explain(X, model.predict, y=y).to_html(f"{folder}/b.html"))
+        peer = measure(partial(explain, f"{folder}/b.html"))
         yield (
             "`report`, XGBoost, 10,000 x 30, with `y`",
             f"{duration(ours)}; effector {duration(peer.seconds)}",

@@ -79,15 +79,15 @@ def scikit_learn_2d(model, X, ours):
     return Peer("scikit-learn", run, lambda ours, theirs: close(ours["mean"], theirs["average"][0]))
 
 
-def effector_curves(kind, model, X, ours, tolerance=1e-4, fit=None, **options):
+def effector_curves(kind, model, X, ours, tolerance=1e-4, **options):
     """The mean, h and H of each feature. Curves are compared up to their centring."""
+    options["nof_instances"] = "all"
 
     def run():
-        options.setdefault("nof_instances", "all")
         explainer, found = getattr(effector, kind)(X, predictor(model), **options), []
         for effect in each(ours):
             feature, at = column(effect, X), points(effect)
-            explainer.fit([feature], centering=False, **(fit or {}))
+            explainer.fit([feature], centering=False)
             mean = explainer.eval(feature, at, centering=False)
             found.append((mean, explainer.eval_heter(feature, at), explainer.heter_score(feature)))
         return found
@@ -98,6 +98,21 @@ def effector_curves(kind, model, X, ours, tolerance=1e-4, fit=None, **options):
             # Where the rows are: the two smooth a sparse tail differently.
             weights, gap = effect["weight"].values, effect["mean"].values - mean
             close(weights @ abs(gap - weights @ gap), 0, tolerance, scale)
+
+    return Peer("effector", run, check)
+
+
+def effector_shapdp(model, X):
+    def run():
+        explainer = effector.ShapDP(X, predictor(model))
+        explainer.fit("all")
+        return explainer
+
+    def check(_, theirs):
+        """Each draws its own rows and bins them its own way, so compare on effector's rows."""
+        background = shap.maskers.Independent(theirs.data).data
+        ours = shapley_values(fe.shapdp(model, theirs.data, background=background))
+        close((ours - theirs.shap_values).std(), 0, 0.05, ours.std())
 
     return Peer("effector", run, check)
 

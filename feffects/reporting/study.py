@@ -24,7 +24,7 @@ from feffects.results.tree import as_tree, features_of
 
 TRACED_ROWS = 1000
 PAIRED_ROWS = 300
-SURFACE_ROWS = 2000
+SURFACE_ROWS = 1000
 _PAIRED_FEATURES = 8
 _SEARCHED_FEATURES = 4
 _PAIRS = 3

@@ -65,7 +65,7 @@ class Module(Adapter):
             isinstance(table, np.ndarray) and table.dtype.kind == "f" and table.flags.writeable
         )
         rows = torch.from_numpy(table if numeric else tables.stack(tables.columns(table)))
-        return rows.to(like.device, like.dtype).contiguous()
+        return rows.to(like.device, like.dtype, copy=True).contiguous()
 
     def _forward(self, rows: Any) -> Any:
         import torch
