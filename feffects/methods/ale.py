@@ -72,7 +72,7 @@ def ale_method(centering: Centering, bins: Any, binning: str) -> Method:
 
     def plan(job: Job, axes: Sequence[Axis]) -> Plan:
         estimators = [Slopes(axis=a, centering=centering, n_groups=job.n_groups) for a in axes]
-        engine = job.engine(saved=len(axes) - 1)
+        engine = job.engine(saved=len(axes))
         return Plan(estimators, bin_slopes(engine, axes), secant_block_rows(engine, axes), engine)
 
     return Method(plan, {"bins": bins, "binning": binning}, binned=True)

@@ -76,7 +76,7 @@ def ale2d(
     shape = len(points[0]) - 1, len(points[1]) - 1
 
     def computed() -> xr.Dataset:
-        engine = job.engine(saved=0)
+        engine = job.engine(saved=1)
         sweeper = engine.sweeper([Sweep.across(axes, points)])
 
         def differences(rows: Rows) -> Iterator[Moments]:

@@ -144,10 +144,13 @@ class Job:
     def engine(self, saved: float = np.inf) -> Engine:
         """`saved` is about how many predictions of each evaluated row the trees would spare."""
         choice = self.options["engine"]
-        if choice == "auto" and not self._trees_failed and saved > 0:
-            cost = self.model.adapter.reading_cost()
-            worthwhile = cost is not None and saved * self.evaluated.n_rows > _PAYBACK * cost
-            choice = "trees" if worthwhile else "predict"
+        if choice == "auto" and not self._trees_failed:
+            adapter = self.model.adapter
+            cost, gain = (
+                adapter.reading_cost(),
+                (saved - adapter.walking_cost()) * self.evaluated.n_rows,
+            )
+            choice = "trees" if cost is not None and gain > _PAYBACK * cost else "predict"
         return self._tree_engine if choice == "trees" else self._predict_engine
 
     @cached_property

@@ -67,7 +67,7 @@ def pdp_method(centering: Centering, individual: int | bool) -> Method:
     def plan(job: Job, axes: Sequence[Axis]) -> Plan:
         estimators = curve_estimators(job, axes, centering, individual, of_slopes=False)
         sweeps = [Sweep.along(each.axis, each.points) for each in estimators]
-        engine = job.engine(saved=sum(map(len, sweeps)) / 2 - 1)
+        engine = job.engine(saved=sum(map(len, sweeps)) / 2)
         sweeper = engine.sweeper(sweeps)
 
         def local_effects(rows: Rows) -> Iterator[Local]:

@@ -98,7 +98,7 @@ def rhale_method(
         given = jacobian
         if given is not None and not callable(given):
             given = per_cell("jacobian", given, job.header, job.source.length)
-        engine = job.engine(saved=len(axes) - 1 if given is None else 0)
+        engine = job.engine(saved=len(axes) if given is None else 0)
         continuous = [axis for axis in axes if isinstance(axis, Continuous)]
         slopes = Differentiator(engine, continuous, given, derivative, job.probe)
         at_rows = [axis for axis in continuous if slopes.attrs(axis)["derivative"] != "secant"]

@@ -50,6 +50,10 @@ class Adapter:
         """Positions, among X's columns, of those that the model treats as categories."""
         return set()
 
+    def walking_cost(self) -> float:
+        """How many rows the model predicts while the tree engine takes one row down the trees."""
+        return 1
+
     def reading_cost(self) -> float | None:
         """How many rows the model predicts in the time that `forest` takes; None without trees."""
         return None

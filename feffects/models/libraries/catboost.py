@@ -75,6 +75,9 @@ class CatBoost(Adapter):
         positions = self._positions(self.model.get_cat_feature_indices(), names)
         return {j for j in positions if j < len(names)}
 
+    def walking_cost(self) -> float:
+        return 8
+
     def reading_cost(self) -> float | None:
         return None if self._has_statistics() else 100_000.0
 

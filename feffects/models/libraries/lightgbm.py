@@ -75,6 +75,9 @@ class LightGBM(Adapter):
         described = self.header["feature_infos"].split()[: len(names)]
         return {j for j, info in enumerate(described) if info[0] != "[" and info != "none"}
 
+    def walking_cost(self) -> float:
+        return 0.2
+
     def reading_cost(self) -> float:
         return 800.0
 

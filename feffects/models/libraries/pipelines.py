@@ -50,6 +50,9 @@ class Pipeline(Adapter):
         trace.mark([trace.columns[j] for j in self.final.categorical(_names(trace.columns))])
         return trace.categorical
 
+    def walking_cost(self) -> float:
+        return self.final.walking_cost()
+
     def reading_cost(self) -> float | None:
         return self.final.reading_cost()
 

@@ -84,6 +84,9 @@ class Estimator(Adapter):
             return libraries.adapt(inner).categorical(names)
         return self.trees.categorical(names) if self.trees else set()
 
+    def walking_cost(self) -> float:
+        return 0.2 if isinstance(self.trees, sklearn_trees.Histogram) else 1
+
     def reading_cost(self) -> float | None:
         return self.trees.cost() if self.trees else None
 

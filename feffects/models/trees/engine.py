@@ -98,6 +98,7 @@ class TreeEngine(Engine):
         with self._encoded(table, background) as both:
             for rows in spans(n_rows, min(16 * _BLENDS_PER_CALL // scheme.size, _BLENDED_ROWS)):
                 size = _BLENDS_PER_CALL // (scheme.size * (rows.stop - rows.start))
+                size = min(size, -(-len(background) // self.walker.threads))
                 work, tasks = partial(combined, both, rows), spans(len(background), size)
                 parts.append(reduce(np.add, thread_map(work, tasks, self.walker.threads)))
         return np.concatenate(parts)
