@@ -94,6 +94,15 @@ def test_calls_from_several_threads_and_after_a_fork():
     assert child.exitcode == 0 and results.get() == expected[1]
 
 
+@pytest.fixture
+def interruptible():
+    """A process that a shell starts in the background ignores Ctrl-C."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("engine", ["predict", "trees"])
 def test_an_interrupt_ends_the_call_and_its_threads(engine, monkeypatch):
     X = table(200_000)
@@ -106,7 +115,7 @@ def test_an_interrupt_ends_the_call_and_its_threads(engine, monkeypatch):
             started.append(None)
             if len(started) == 10:
                 signal.pthread_kill(main, signal.SIGINT)
-            if len(started) >= 10:
+            if 10 <= len(started) < 13:
                 event.wait(30)  # Until the caller has noticed, however busy the machine is.
         return stock(event)
 
@@ -130,6 +139,7 @@ def test_the_bar_shows_only_on_long_calls(capsys, monkeypatch):
     assert "pdp: 100%" in shown and "left" in shown
 
 
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("lazily", [False, True])
 def test_an_interrupt_gets_past_a_handler_that_restarts_system_calls(lazily):
     X, calls = table(300_000), []
@@ -143,10 +153,7 @@ def test_an_interrupt_gets_past_a_handler_that_restarts_system_calls(lazily):
         return model(rows)
 
     signal.siginterrupt(signal.SIGINT, False)  # As importing polars does.
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            fe.pdp(slow, da.from_array(X, (150_000, 3)) if lazily else X, n_jobs=2 - lazily)
-    finally:
-        signal.siginterrupt(signal.SIGINT, True)
+    with pytest.raises(KeyboardInterrupt):
+        fe.pdp(slow, da.from_array(X, (150_000, 3)) if lazily else X, n_jobs=2 - lazily)
     time.sleep(0.7)
     assert len(calls) < 12
