@@ -43,14 +43,15 @@ class Study:
         )
         self.rows: Rows = job.evaluated.take(np.arange(job.evaluated.n_rows))
         self.tree = self.call(METHODS[method][0], self.features)
-        names: dict[Hashable, Hashable] = {storable_name(name): name for name in job.header.names}
-        self.names = names
+        self.names: dict[Hashable, Hashable] = {storable_name(n): n for n in job.header.names}
         self.effects = ranked(self._with_missing(self.tree))
         if not self.effects:
             raise ValueError(f"{method} can explain no feature of X: {self.tree.attrs['skipped']}")
-        self.shown = [names[name] for name in self.effects][:top]
-        self.axes = {a.name: a for a in job.axes([names[name] for name in self.effects], bins=20)}
-        self.by_spread = sorted(self.axes, key=lambda n: -unevenness(self.effect(n)))
+        self.explained = [self.names[name] for name in self.effects]
+        self.shown = self.explained[:top]
+        # Also of the features that the method skips, since the headline counts those too.
+        self.axes = {axis.name: axis for axis in job.axes(self.features, bins=20)}
+        self.by_spread = sorted(self.explained, key=lambda n: -unevenness(self.effect(n)))
         self.predictions = self.predicted(job.model)
         self.variance = self.variance_of(self.predictions)
 
@@ -71,7 +72,7 @@ class Study:
     def by_method(self, method: str, **own: Any) -> dict[Hashable, xr.Dataset]:
         """For the features that have a tenth of the strongest one's effect, or more."""
         least = max(map(strength, self.effects.values())) / 10
-        names = [name for name in self.axes if strength(self.effect(name)) >= least]
+        names = [name for name in self.explained if strength(self.effect(name)) >= least]
         tree = self.call(METHODS[method][0], names, **own)
         return {name: tree.fe[name] for name in names}
 
@@ -108,15 +109,12 @@ class Study:
     def curves(self) -> dict[Hashable, np.ndarray]:
         """Each feature's average effect at each row's own value."""
         effects = dict(self.effects) if self.level_method == self.method else {}
-        axes = self.job.axes(self.features)
         # The PDP stands in for the features that the method cannot take.
-        if others := [axis.name for axis in axes if storable_name(axis.name) not in effects]:
+        if others := [name for name in self.axes if storable_name(name) not in effects]:
             effects |= features_of(self.call(METHODS["pdp"][0], others, individual=False))
         return {
-            axis.name: at_rows(
-                effects[storable_name(axis.name)], axis, axis.read(self.rows.column(axis.column))
-            )
-            for axis in axes
+            name: at_rows(effects[storable_name(name)], axis, self.points(name))
+            for name, axis in self.axes.items()
         }
 
     @cached_property
