@@ -7,6 +7,7 @@ NaN stands for a missing value.
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,10 @@ class Axis(ABC):
     default: np.ndarray  # Ascending, and holds the reference points.
     grid: np.ndarray  # Where the user wants the curve.
 
+    @cached_property
+    def ascending_grid(self) -> np.ndarray:
+        return self.grid if self.grid is self.default else np.unique(self.grid)
+
     @abstractmethod
     def read(self, column: pd.Index) -> np.ndarray:
         """The point of each value of a normalised column."""
@@ -44,8 +49,8 @@ class Axis(ABC):
         """Points as the model expects them."""
 
     @abstractmethod
-    def labels(self, points: np.ndarray) -> pd.Index:
-        """Points as the user knows them."""
+    def labels(self, points: np.ndarray) -> Any:
+        """Points as the user knows them, in an array or an Index."""
 
     @abstractmethod
     def cells(self, points: np.ndarray, edges: np.ndarray, groups: Any = None) -> np.ndarray:
@@ -69,7 +74,7 @@ class Continuous(Axis):
     def write(self, points: np.ndarray) -> Table:
         return self.ruler.write(points)
 
-    def labels(self, points: np.ndarray) -> pd.Index:
+    def labels(self, points: np.ndarray) -> Any:
         return self.ruler.labels(points)
 
     def cells(self, points: np.ndarray, edges: np.ndarray, groups: Any = None) -> np.ndarray:
@@ -91,7 +96,7 @@ class Discrete(Axis):
     def write(self, points: np.ndarray) -> Table:
         return self.examples.take(self.example_rows[self.cells(points, self.default)])
 
-    def labels(self, points: np.ndarray) -> pd.Index:
+    def labels(self, points: np.ndarray) -> Any:
         return self.levels[points.astype(np.intp)]
 
     def cells(self, points: np.ndarray, edges: np.ndarray, groups: Any = None) -> np.ndarray:

@@ -37,9 +37,19 @@ class Distribution:
 
     def shares(self, edges: np.ndarray) -> np.ndarray:
         """The share of the weight in each bin."""
-        counts = self.values.searchsorted(edges[1:], "right")
-        below = np.where(counts > 0, self.cumulative[counts - 1], 0)
-        return np.diff(below, prepend=0) / self.cumulative[-1]
+        up_to = self._up_to(edges)
+        below = np.where(up_to > 0, self.cumulative[up_to - 1], 0)
+        return (below[1:] - below[:-1]) / self.cumulative[-1]
+
+    def counts(self, edges: np.ndarray) -> np.ndarray:
+        """The distinct values in each bin."""
+        up_to = self._up_to(edges)
+        return up_to[1:] - up_to[:-1]
+
+    def _up_to(self, edges: np.ndarray) -> np.ndarray:
+        up_to = self.values.searchsorted(edges, "right")
+        up_to[0] = 0  # The first bin holds its left edge.
+        return up_to
 
 
 def continuous_axis(
@@ -79,9 +89,7 @@ def continuous_axis(
         grid=points,
         ruler=ruler,
         limits=(low, high),
-        edges=without_empty(
-            edges, np.diff(inside.values.searchsorted(edges[1:], "right"), prepend=0)
-        ),
+        edges=without_empty(edges, inside.counts(edges)),
         quantiles=_between(low, inside.quantiles(8), high),
     )
 

@@ -1,6 +1,7 @@
 """Measuring a continuous column in floats: numbers as they are, and times in days."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,14 +38,19 @@ class Ruler:
         return np.array(given, np.float64)
 
     def labels(self, points: np.ndarray) -> Any:
-        return pd.Index(points, copy=False)
+        return points
 
     def write(self, points: np.ndarray) -> Table:
         return self.examples.cast(points)
 
     def realised(self, points: np.ndarray) -> np.ndarray:
         """The points that the model really gets, once they are in the column's dtype."""
-        return self.measure(self.write(points).column(0))
+        return points if self._holds_any_float else self.measure(self.write(points).column(0))
+
+    @cached_property
+    def _holds_any_float(self) -> bool:
+        third = np.array([1 / 3])
+        return not isinstance(self, Clock) and self.write(third).column(0)[0] == third[0]
 
     def rounded(self, points: np.ndarray) -> np.ndarray:
         """The points as they are reported. Floats stay as they are, so that dtypes agree."""

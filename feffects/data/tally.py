@@ -28,7 +28,9 @@ class Tally:
         values, totals = distinct(column, weights)
         missing = column.isna()
         n_missing = int(np.count_nonzero(missing))
-        if len(values) <= MAX_LEVELS:
+        if len(values) == len(column) <= MAX_LEVELS:
+            shown = np.arange(len(column))
+        elif len(values) <= MAX_LEVELS:
             shown = np.flatnonzero(~column.duplicated())
         else:
             shown = np.array([missing.argmin(), missing.argmax()])

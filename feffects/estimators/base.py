@@ -164,12 +164,12 @@ def segments(knots: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def interpolate(knots: np.ndarray, values: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """The straight lines through `values` (knot, output), at `points`."""
-    left, right, along = segments(knots, points)
-    between = values[left] + along[:, None] * (values[right] - values[left])
-    return np.where(along[:, None] == 1, values[right], between)
+    """The straight lines through `values` (knot, output), at `points`. Flat beyond the ends."""
+    return np.array([np.interp(points, knots, own) for own in values.T]).T
 
 
 def integral(slopes: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """At each edge, from 0 at the first."""
-    return np.vstack([np.zeros_like(slopes[:1]), (slopes * widths[:, None]).cumsum(axis=0)])
+    heights = np.zeros((len(widths) + 1, slopes.shape[1]))
+    (slopes * widths[:, None]).cumsum(axis=0, out=heights[1:])
+    return heights

@@ -155,8 +155,8 @@ class Binned(Estimator):
         if centring is not None:
             shares = ratio(centring.weights, centring.weights.sum())
             for span in spans(len(shares), at_once):
-                of_constant += np.tensordot(
-                    shares[span], shape.sensitivity(centring.points[span]), 1
+                of_constant += np.einsum(
+                    "p,p...", shares[span], shape.sensitivity(centring.points[span])
                 )
 
         trend, variance = None, np.zeros(1)

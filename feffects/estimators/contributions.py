@@ -114,13 +114,14 @@ class Polyline(Shape):
         return np.append(self.x, self.x[ends, None] + ratio(rises, slopes))
 
     def effect(self, points: np.ndarray) -> np.ndarray:
-        return interpolate(self.x, self.knots.mean, points).clip(self.low, self.high)
+        beyond = (points - points.clip(self.x[0], self.x[-1]))[:, None] * self._slopes(points)
+        return (interpolate(self.x, self.knots.mean, points) + beyond).clip(self.low, self.high)
 
     def heterogeneity(self, points: np.ndarray) -> np.ndarray:
-        return self._joined(self.knots.variance, points)
+        return interpolate(self.x, self.knots.variance, points)
 
     def spread(self, rows: Measure) -> np.ndarray:
-        return np.sqrt(rows.mean(self._joined(self.knots.residual_variance, rows.points)))
+        return np.sqrt(rows.mean(interpolate(self.x, self.knots.residual_variance, rows.points)))
 
     def sensitivity(self, points: np.ndarray) -> np.ndarray:
         left, right, along = segments(self.x, points)
@@ -136,6 +137,3 @@ class Polyline(Shape):
         left, right, _ = segments(self.x, points)
         means = self.knots.mean
         return ratio(means[right] - means[left], (self.x[right] - self.x[left])[:, None])
-
-    def _joined(self, values: np.ndarray, points: np.ndarray) -> np.ndarray:
-        return interpolate(self.x, values, points.clip(self.x[0], self.x[-1]))

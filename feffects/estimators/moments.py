@@ -141,7 +141,10 @@ class Moments:
 
 def ratio(top: Any, bottom: Any, otherwise: float = 0.0) -> np.ndarray:
     """`top / bottom` wherever `bottom` is not zero."""
-    usable = np.not_equal(bottom, 0)
+    bottom = np.asarray(bottom)
+    if np.count_nonzero(bottom) == bottom.size:
+        return top / bottom
+    usable = bottom != 0
     return np.where(usable, top / np.where(usable, bottom, 1), otherwise)
 
 

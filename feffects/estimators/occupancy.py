@@ -62,35 +62,38 @@ class Occupancy:
             on_left = ratio(variance, variance + (mean - left) ** 2)
             further = (mean + ratio(variance, mean - left)).clip(left, cuts[1:])
             return Measure(
-                np.append(left, further), np.append(weight * on_left, weight * (1 - on_left))
+                np.concatenate([left, further]),
+                np.concatenate([weight * on_left, weight * (1 - on_left)]),
             )
 
-        anchors = cuts if isinstance(axis, Discrete) else np.tile(cuts[1:], 2)
-        return cls(measure(moments), measure(moments.squared), anchors, int(moments.count.sum()))
+        anchors = cuts if isinstance(axis, Discrete) else np.concatenate([cuts[1:], cuts[1:]])
+        rows = measure(moments)
+        squared = rows if moments.squared_state is None else measure(moments.squared)
+        return cls(rows, squared, anchors, int(moments.count.sum()))
 
     def where(self, kept: np.ndarray) -> "Occupancy":
         return Occupancy(self.rows.where(kept), self.squared.where(kept), self.anchors, self.count)
 
     def shares(self, axis: Axis) -> np.ndarray:
         """The share of the rows at, or nearest to, each point of the grid."""
-        points, places = np.unique(axis.grid, return_inverse=True)
+        points = axis.ascending_grid
         if isinstance(axis, Discrete):
             weights = self.rows.weights[points.astype(np.intp)]
         else:
             nearest = midpoints(points).searchsorted(self.anchors)
             weights = np.bincount(nearest, self.rows.weights, len(points))
-        return ratio(weights, self.rows.weights.sum())[places]
+        return ratio(weights, self.rows.weights.sum())[points.searchsorted(axis.grid)]
 
 
 def midpoints(points: np.ndarray) -> np.ndarray:
-    return points[:-1] + np.diff(points) / 2
+    return points[:-1] + (points[1:] - points[:-1]) / 2
 
 
 def cuts_for(axis: Axis, knots: Sequence[np.ndarray]) -> np.ndarray:
     """(group, cut): each group's knots, and the borders between the points of the grid."""
     if isinstance(axis, Discrete):
         return np.tile(axis.default, (len(knots), 1))
-    borders = midpoints(np.unique(axis.grid))
+    borders = midpoints(axis.ascending_grid)
     cuts = [np.union1d(own, borders) for own in knots]
     padded = np.full((len(cuts), max(map(len, cuts))), cuts[0][-1])
     for group, own in enumerate(cuts):

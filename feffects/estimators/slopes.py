@@ -80,8 +80,9 @@ class Accumulation(Shape):
         return covered * ratio(1, self.bins.weight[:, 0])
 
     def sensitivity(self, points: np.ndarray) -> np.ndarray:
-        per_slope = self.per_slope(points)
-        return np.stack([per_slope, np.zeros_like(per_slope)], axis=1)[..., None]
+        sensitivity = np.zeros((len(points), 2, len(self.widths), 1))
+        sensitivity[:, 0, :, 0] = self.per_slope(points)
+        return sensitivity
 
 
 class Steps(Accumulation):

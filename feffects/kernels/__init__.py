@@ -7,9 +7,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
-    from feffects.kernels import blends, cells, leaves, merging, moments, nodes, paths, splits
+    from feffects.kernels import (
+        blends,
+        cells,
+        leaves,
+        merging,
+        moments,
+        nodes,
+        paths,
+        splits,
+        units,
+    )
 
-__all__ = ["blends", "cells", "leaves", "merging", "moments", "nodes", "paths", "splits"]
+__all__ = ["blends", "cells", "leaves", "merging", "moments", "nodes", "paths", "splits", "units"]
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -11,11 +11,16 @@ Kernel = Callable[..., Any]
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Kernel) -> Kernel:
+def kernel(function: Kernel, **options: Any) -> Kernel:
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # No directory is writable, so there is nowhere to cache.
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**_OPTIONS, **options)(function)
+
+
+def loose_kernel(function: Kernel) -> Kernel:
+    """For finite values only. It may add them in any order, as a product of matrices does."""
+    return kernel(function, fastmath={"contract", "reassoc", "nnan", "nsz"})
 
 
 def helper(function: Kernel) -> Kernel:

@@ -10,7 +10,8 @@ from feffects.methods.job import Job
 from feffects.methods.options import Centering, Options, shares_options
 from feffects.methods.pdp import curve_estimators
 from feffects.methods.run import Method, Plan, check_centering, effects
-from feffects.models.derivatives import Differentiator, Gradient, Stencil
+from feffects.models.derivatives import Differentiator, Gradient, exact_slopes
+from feffects.models.stencil import Stencil
 from feffects.models.sweep import Sweep
 
 _REFUSED = {
@@ -86,7 +87,8 @@ def derpdp_method(
     def plan(job: Job, axes: Sequence[Any]) -> Plan:
         estimators = curve_estimators(job, axes, centering, individual, of_slopes=True)
         costs = [len(each.points) for each in estimators]
-        engine = job.engine(saved=sum(costs) / 2 if jacobian is None else 0)
+        by_differences = exact_slopes(job.model, jacobian, derivative) is None
+        engine = job.engine(saved=sum(costs) / 2 * by_differences)
         slopes = Differentiator(engine, axes, jacobian, derivative, job.probe)
         estimators = [replace(each, attrs=slopes.attrs(each.axis)) for each in estimators]
 

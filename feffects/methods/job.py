@@ -15,10 +15,11 @@ from feffects.data.rows import MemorySource, Source
 from feffects.data.table import Table
 from feffects.methods.options import resolve
 from feffects.models.engine import Engine
+from feffects.models.layers.engine import LayerEngine
 from feffects.models.model import Model, check_is_model
 from feffects.models.outputs import Outputs
+from feffects.models.replica import Unreadable
 from feffects.models.trees.engine import TreeEngine
-from feffects.models.trees.forest import Unreadable
 from feffects.parallel import cores
 from feffects.progress import Progress
 
@@ -27,8 +28,9 @@ Result = TypeVar("Result")
 # Below this many rows, starting threads takes longer than sorting or counting a column.
 _THREADED_ROWS = 50_000
 _ROWS_OF_MISSED_GROUP = 20
-# Trees must also be prepared and checked, which takes about twice as long again as reading them.
+# What is read must also be prepared and checked, which takes about twice as long again.
 _PAYBACK = 3
+_ENGINES = {engine.name: engine for engine in (Engine, TreeEngine, LayerEngine)}
 
 
 class Job:
@@ -57,7 +59,8 @@ class Job:
         self.n_groups = 1 if self.source.groups is None else len(self.source.groups)
         self.skipped: dict[Hashable, str] = {}
         self.in_memory = isinstance(self.source, MemorySource)
-        self._trees_failed = False
+        self._engines: dict[str, Engine] = {}
+        self._unreadable = False
 
     @cached_property
     def evaluated(self) -> Source:
@@ -142,38 +145,30 @@ class Job:
         return self.evaluated.sample(count, self.seed, "probe").rows.table
 
     def engine(self, saved: float = np.inf) -> Engine:
-        """`saved` is about how many predictions of each evaluated row the trees would spare."""
-        choice = self.options["engine"]
-        if choice == "auto" and not self._trees_failed:
-            adapter = self.model.adapter
-            cost, gain = (
-                adapter.reading_cost(),
-                (saved - adapter.walking_cost()) * self.evaluated.n_rows,
-            )
-            choice = "trees" if cost is not None and gain > _PAYBACK * cost else "predict"
-        return self._tree_engine if choice == "trees" else self._predict_engine
-
-    @cached_property
-    def _predict_engine(self) -> Engine:
-        return Engine(self.model, self.header, self.threads(1))
-
-    @cached_property
-    def _tree_engine(self) -> Engine:
-        # Dask's workers already fill the cores.
-        local = isinstance(self.evaluated, MemorySource)
-        return TreeEngine(self.model, self.header, self.threads(cores() if local else 1))
+        """`saved` is about how many predictions of each evaluated row reading would spare."""
+        choice, adapter = self.options["engine"], self.model.adapter
+        if choice == "auto":
+            cost = None if self._unreadable else adapter.reading_cost()
+            gain = (saved - adapter.walking_cost()) * self.evaluated.n_rows
+            choice = adapter.engine if cost is not None and gain > _PAYBACK * cost else "predict"
+        if choice not in self._engines:
+            # A user's model may not bear threads, and Dask's workers already fill the cores.
+            alone = choice == "predict" or not isinstance(self.evaluated, MemorySource)
+            threads = self.threads(1 if alone else cores())
+            self._engines[choice] = _ENGINES[choice](self.model, self.header, threads)
+        return self._engines[choice]
 
     def attempt(self, work: Callable[[], Result]) -> Result:
-        """Do `work`, and do it all again by prediction if the trees prove not to be the model."""
+        """Do `work`, and do it all again by prediction if what was read is not the model."""
         try:
             return work()
         except Unreadable as reason:
-            if self.options["engine"] == "trees":
+            if self.options["engine"] != "auto":
                 raise ValueError(
-                    f"engine='trees' cannot stand in for this model: {reason}. "
+                    f"engine={self.options['engine']!r} cannot stand in for this model: {reason}. "
                     "Use engine='auto' or 'predict'."
                 ) from None
-        self._trees_failed = True
+        self._unreadable = True
         return work()
 
     def progress(self, total: float) -> Progress:

@@ -43,11 +43,11 @@ class Options(TypedDict, total=False):
     seed
         Seeds every sample that the call draws.
     engine
-        ``"predict"`` calls the model and ``"trees"`` reads its trees. ``"auto"`` reads them where
-        that is possible and faster.
+        ``"predict"`` calls the model, ``"trees"`` reads its trees, and ``"layers"`` the weights of
+        a linear model or a dense network. ``"auto"`` reads it where that is possible and faster.
     n_jobs
         Threads to use, or -1 for one on each core. By default the model is called from one
-        thread, and the tree engine uses every core.
+        thread, and one that is read gets every core.
     progress
         Whether to show a progress bar. ``"auto"`` shows one after two seconds.
     """
@@ -62,7 +62,7 @@ class Options(TypedDict, total=False):
     scale: Literal["response", "link"]
     max_rows: int | None
     seed: int
-    engine: Literal["auto", "predict", "trees"]
+    engine: Literal["auto", "predict", "trees", "layers"]
     n_jobs: int | None
     progress: bool | Literal["auto"]
 
@@ -107,7 +107,7 @@ def resolve(function: Callable[..., Any], given: Mapping[str, Any]) -> dict[str,
     options = (
         DEFAULTS | {n: p.default for n, p in parameters.items() if n in DEFAULTS} | dict(given)
     )
-    check_choice("engine", options["engine"], ["auto", "predict", "trees"])
+    check_choice("engine", options["engine"], ["auto", "predict", "trees", "layers"])
     check_choice("progress", options["progress"], ["auto", True, False])
     options["seed"] = check_count("seed", options["seed"], 0)
     if options["max_rows"] is not None:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Unpack
 
+import numpy as np
+
 from feffects.data.axis import Axis, Continuous
 from feffects.data.rows import Rows
 from feffects.estimators.base import Local
@@ -12,7 +14,7 @@ from feffects.methods.ale import bin_slopes, secant_block_rows
 from feffects.methods.job import Job
 from feffects.methods.options import Centering, Options, shares_options
 from feffects.methods.run import Method, Plan, check_centering, effects
-from feffects.models.derivatives import Differentiator
+from feffects.models.derivatives import Differentiator, exact_slopes
 from feffects.models.model import per_cell
 
 _REFUSED = {"nominal": "Its levels have no neighbours to merge with. Use ale or pdp."}
@@ -98,23 +100,23 @@ def rhale_method(
         given = jacobian
         if given is not None and not callable(given):
             given = per_cell("jacobian", given, job.header, job.source.length)
-        engine = job.engine(saved=len(axes) if given is None else 0)
+        by_differences = exact_slopes(job.model, given, derivative) is None
+        engine = job.engine(saved=len(axes) * by_differences)
         continuous = [axis for axis in axes if isinstance(axis, Continuous)]
         slopes = Differentiator(engine, continuous, given, derivative, job.probe)
         at_rows = [axis for axis in continuous if slopes.attrs(axis)["derivative"] != "secant"]
         across_bins = [axis for axis in axes if axis not in at_rows]
         secants = bin_slopes(engine, across_bins)
 
+        def own_slopes(rows: Rows) -> Iterator[Local]:
+            points = [axis.read(rows.column(axis.column)) for axis in at_rows]
+            cells = [axis.cells(x, axis.edges) for axis, x in zip(at_rows, points, strict=True)]
+            inside = [np.where(cell < 0, np.nan, x) for cell, x in zip(cells, points, strict=True)]
+            yield from map(Local, points, cells, slopes.at_rows(at_rows, rows, inside), points)
+
         def local_effects(rows: Rows) -> Iterator[Local]:
-            across, exact = secants(rows), slopes.exact_at(rows) if at_rows else None
-            for axis in axes:
-                if axis in at_rows:
-                    assert isinstance(axis, Continuous)
-                    x = axis.read(rows.column(axis.column))
-                    cell = axis.cells(x, axis.edges)
-                    yield Local(x, cell, slopes.at_rows(axis, rows, x, cell >= 0, exact), x)
-                else:
-                    yield next(across)
+            own, across = own_slopes(rows), secants(rows)
+            return (next(own if axis in at_rows else across) for axis in axes)
 
         estimators = [
             Slopes(

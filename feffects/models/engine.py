@@ -10,7 +10,7 @@ from feffects.data.rows import Rows
 from feffects.data.table import Table
 from feffects.models.coalitions import Average, Scheme, shapley_scheme
 from feffects.models.model import BadPrediction, Model
-from feffects.models.repeats import Repeats, distinct_keys
+from feffects.models.repeats import Blender, Repeats, each_blend_once
 from feffects.models.sweep import Picks, Sweep, Sweeper
 from feffects.parallel import checkpoint, spans
 from feffects.progress import partly_done
@@ -85,13 +85,13 @@ class Engine:
         """Predict rows blended with each background row, and let `scheme` add up the results."""
         both = table.stack([background])
         hashes = fingerprints([both.column(j) for j in range(self.n_columns)])
-        parts = []
+        blender, parts = self._blender(both, len(table)), []
         for rows in spans(len(table), _BLENDS_AT_ONCE // scheme.size):
             size = scheme.size * (rows.stop - rows.start)
             total: np.ndarray | int = 0
             for others in spans(len(background), _BLENDS_AT_ONCE // size):
                 at = np.arange(others.start, others.stop) + len(table)
-                values = self._blend(both, hashes, rows, at, scheme.members(others))
+                values = each_blend_once(blender, hashes, rows, at, scheme.members(others))
                 total = total + scheme.combine(others, values)
             parts.append(total)
         return np.concatenate(parts)
@@ -99,22 +99,16 @@ class Engine:
     def _mixing_rows(self, blends_per_row: int) -> int:
         return max(_BLENDS_AT_ONCE // blends_per_row, 1)
 
-    def _blend(
-        self, both: Table, hashes: np.ndarray, rows: slice, others: np.ndarray, members: np.ndarray
-    ) -> np.ndarray:
-        """(other, coalition, row, output). Blends that come out alike are predicted once."""
-        gains = hashes[rows].T - hashes[others, :, None]
-        keys = members.astype(np.uint64) @ gains + hashes[others].sum(axis=1)[:, None, None]
-        example, codes = distinct_keys(keys.ravel())
-        coalition, row = np.divmod(example, keys.shape[2])
-        own = members.reshape(-1, self.n_columns)
+    def _blender(self, both: Table, n_rows: int) -> Blender:
+        """For blends of the first `n_rows` and the others."""
 
-        def build(batch: slice) -> Table:
-            other = others[coalition[batch] // keys.shape[1]]
-            return both.blend(row[batch] + rows.start, other, own.take(coalition[batch], axis=0))
+        def predicted(rows: np.ndarray, others: np.ndarray, own: np.ndarray) -> np.ndarray:
+            def build(batch: slice) -> Table:
+                return both.blend(rows[batch], others[batch], own[batch])
 
-        values = self._predict(build, len(example), lambda _: "a blend of two rows of X")
-        return values.take(codes, axis=0).reshape(*keys.shape, -1)
+            return self._predict(build, len(rows), lambda _: "a blend of two rows of X")
+
+        return predicted
 
     def _sweep_each(
         self, sweeps: Sequence[Sweep], table: Table, picks: Picks

@@ -16,15 +16,18 @@ class Sweep:
 
     axes: tuple[Axis, ...]
     points: np.ndarray
+    run: int  # How many settings in a row differ only in the last axis.
+    shared: bool = True  # Whether rows have settings in common, and not each its own.
 
     @classmethod
-    def along(cls, axis: Axis, points: np.ndarray) -> "Sweep":
-        return cls((axis,), points[None])
+    def along(cls, axis: Axis, points: np.ndarray, shared: bool = True) -> "Sweep":
+        return cls((axis,), points[None], len(points), shared)
 
     @classmethod
     def across(cls, axes: Sequence[Axis], points: Sequence[np.ndarray]) -> "Sweep":
         """Every combination, with the last axis changing fastest."""
-        return cls(tuple(axes), np.reshape(np.meshgrid(*points, indexing="ij"), (len(axes), -1)))
+        crossed = np.reshape(np.meshgrid(*points, indexing="ij"), (len(axes), -1))
+        return cls(tuple(axes), crossed, len(points[-1]))
 
     def __len__(self) -> int:
         return self.points.shape[1]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from xarray.indexes import PandasIndex
 
 from feffects.data.axis import Axis, Continuous, Discrete
 from feffects.results.labels import storable, storable_name
@@ -59,9 +60,19 @@ def assemble(
     if outputs:
         output = labelled("output", outputs)
         coords["output"] = output if len(outputs) > 1 else output[0]
-    versions = {"feffects_version": __version__, "format_version": FORMAT_VERSION}
-    data = {name: variable(*content) for name, content in variables.items()}
-    return xr.Dataset(data, coords, {**attrs, **versions})
+    every = {name: variable(*content) for name, content in variables.items()}
+    indexes = {}
+    for name, own in coords.items():
+        if not isinstance(own, xr.Variable):
+            own = xr.Variable(*own) if isinstance(own, tuple) else xr.Variable((), own)
+        if own.dims == (name,):
+            indexes[name] = PandasIndex(own.data, name, own.dtype)
+            own = indexes[name].create_variables({name: own})[name]
+        every[name] = own
+    # Dataset's constructor would take three times as long, to align what is aligned already.
+    result = xr.Coordinates(every, indexes).to_dataset().reset_coords(list(variables))
+    result.attrs = {**attrs, "feffects_version": __version__, "format_version": FORMAT_VERSION}
+    return result
 
 
 def effect_dataset(
@@ -94,7 +105,7 @@ def effect_dataset(
         ends = edges if isinstance(axis, Discrete) else storable(axis.labels(edges))[0]
         coords |= {"bin_left": ("bin", ends[:-1]), "bin_right": ("bin", ends[1:])}
     if kept:
-        coords["row"] = kept["row"]
+        coords["row"] = "row", kept["row"]
         if stacked is not None:
             coords["row_group"] = ("row", stacked.values[kept["row_group"]])
         if "ice" in kept:

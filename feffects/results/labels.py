@@ -12,6 +12,8 @@ from feffects.data.columns import is_time, normalise
 
 def storable(labels: Any) -> tuple[np.ndarray, dict[str, str]]:
     """An array of numbers, booleans, times without a zone or text, and attributes for it."""
+    if isinstance(labels, np.ndarray) and labels.dtype == np.float64:
+        return labels.copy(), {}
     index = labels if isinstance(labels, pd.Index) else pd.Index(labels, tupleize_cols=False)
     if not isinstance(index.dtype, np.dtype) or index.dtype == object:
         plain = normalise(index.to_numpy() if index.dtype == object else index.array)

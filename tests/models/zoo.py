@@ -20,6 +20,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline, make_union
 
 ROWS = 200
@@ -305,7 +306,7 @@ if "categorical_features" in Forest().get_params():
     }
 
 UNREADABLE = {
-    "linear": case(LinearRegression(), "numbers"),
+    "neighbours": case(KNeighborsRegressor(), "numbers"),
     "forest override": case(Doubled(4)),
     "forest patched": case(patched, "numbers"),
     "gb custom init": case(GB(init=LinearRegression()), "numbers"),

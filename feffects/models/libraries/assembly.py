@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from feffects.models.trees.forest import Forest, Unreadable
+from feffects.models.replica import InverseLink, Unreadable
+from feffects.models.trees.forest import Forest
 
 MAX_SUBSET_BYTES = 2**28
 # Reasons for refusal that several libraries share.
@@ -61,7 +62,7 @@ def assemble(
     missing_left: np.ndarray,
     value: np.ndarray,
     base: ArrayLike,
-    inverse_link: Callable[[np.ndarray], np.ndarray] | None,
+    inverse_link: InverseLink,
     encode: Callable[[Any], np.ndarray],
     source: ArrayLike,
     splits: CategorySplits | None = None,

@@ -5,7 +5,9 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from feffects.models.trees.forest import Forest, Unreadable
+from feffects.models.layers.network import Network
+from feffects.models.replica import Unreadable
+from feffects.models.trees.forest import Forest
 
 _PREDICTING = re.compile(
     r"(?!set_).*(predict|transform|decision_function|preprocess|get_booster|iteration_range)"
@@ -29,6 +31,8 @@ class Predictor:
 class Adapter:
     """A function, or any object with `predict_proba`, `decision_function` or `predict`."""
 
+    engine = "trees"  # The one that reads the model, if `reading_cost` says that any can.
+
     def __init__(self, model: Any) -> None:
         self.model = model
 
@@ -51,16 +55,22 @@ class Adapter:
         return set()
 
     def walking_cost(self) -> float:
-        """How many rows the model predicts while the tree engine takes one row down the trees."""
+        """How many rows the model predicts in the time that its engine takes to start on one."""
         return 1
 
     def reading_cost(self) -> float | None:
-        """How many rows the model predicts in the time that `forest` takes; None without trees."""
+        """How many rows the model predicts in the time that reading it takes; None if unread."""
         return None
 
     def forest(self, names: Sequence[Hashable], link: bool) -> Forest:
         """The trees behind `response` or `link`. A binary classifier's have one output."""
         raise Unreadable(f"{type(self.model).__name__} is not a tree model that feffects reads")
+
+    def network(self, names: Sequence[Hashable], link: bool) -> Network:
+        """The same for a model of layers."""
+        raise Unreadable(
+            f"{type(self.model).__name__} is not a linear model or a network that feffects reads"
+        )
 
 
 def lineage(model: Any, library: str) -> set[str]:
@@ -79,7 +89,7 @@ def overridden(model: Any, library: str) -> str | None:
 
 
 def require_stock(model: Any, library: str) -> None:
-    """Refuse a model whose trees may no longer tell what it predicts."""
+    """Refuse a model whose trees or weights may no longer tell what it predicts."""
     if method := overridden(model, library):
         raise Unreadable(f"{type(model).__name__} overrides {method}")
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from feffects.models.layers.network import Network
 from feffects.models.libraries import tables
 from feffects.models.libraries.base import (
     Adapter,
@@ -17,7 +18,10 @@ from feffects.models.libraries.base import (
     overridden,
     require_stock,
 )
-from feffects.models.trees.forest import Forest, Unreadable
+from feffects.models.replica import Replica, Unreadable
+from feffects.models.trees.forest import Forest
+
+Read = TypeVar("Read", bound=Replica)
 
 ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 SCALERS = {
@@ -33,7 +37,7 @@ SCALERS = {
 class Pipeline(Adapter):
     def __init__(self, model: Any, final: Adapter) -> None:
         super().__init__(model)
-        self.final = final
+        self.final, self.engine = final, final.engine
         self.steps = list(transformers(model.steps[:-1]))
 
     def response(self) -> Predictor:
@@ -57,14 +61,20 @@ class Pipeline(Adapter):
         return self.final.reading_cost()
 
     def forest(self, names: Sequence[Hashable], link: bool) -> Forest:
+        return self._read(self.final.forest, names, link)
+
+    def network(self, names: Sequence[Hashable], link: bool) -> Network:
+        return self._read(self.final.network, names, link)
+
+    def _read(self, read: Callable[..., Read], names: Sequence[Hashable], link: bool) -> Read:
         require_stock(self.model, "sklearn")
         trace = Trace(self.steps, names)
         if trace.obstacle:
             raise Unreadable(trace.obstacle)
-        forest = self.final.forest(_names(trace.columns), link)
+        replica = read(_names(trace.columns), link)
         source = np.array([column.source for column in trace.columns], np.int32)
-        encode = partial(run, self.steps, forest.encode)
-        return replace(forest, encode=encode, source=source[forest.source])
+        encode = partial(run, self.steps, replica.encode)
+        return replace(replica, encode=encode, source=source[replica.source])
 
     def _after_steps(self, predictor: Predictor) -> Predictor:
         return replace(predictor, call=partial(run, self.steps, predictor.call), jacobian=None)

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from feffects.models import libraries
-from feffects.models.libraries import links, pipelines, sklearn_trees
+from feffects.models.layers.network import READING_COST, WALKING_COST, Network
+from feffects.models.libraries import links, pipelines, sklearn_layers, sklearn_trees
+from feffects.models.libraries.assembly import OTHER_COLUMNS
 from feffects.models.libraries.base import (
     Adapter,
     Predictor,
@@ -18,7 +20,8 @@ from feffects.models.libraries.base import (
     require_stock,
     unfitted,
 )
-from feffects.models.trees.forest import Forest, Unreadable
+from feffects.models.replica import Unreadable
+from feffects.models.trees.forest import Forest
 
 LINKS = {
     "IdentityLink": links.IDENTITY,
@@ -51,6 +54,8 @@ class Estimator(Adapter):
         super().__init__(model)
         self.kinds = lineage(model, "sklearn")
         self.trees = sklearn_trees.reader(model, self.kinds)
+        self.layered = bool(self.kinds & sklearn_layers.READABLE)
+        self.engine = "layers" if self.layered else "trees"
 
     def response(self) -> Predictor:
         predictor = super().response()
@@ -85,10 +90,12 @@ class Estimator(Adapter):
         return self.trees.categorical(names) if self.trees else set()
 
     def walking_cost(self) -> float:
+        if self.layered:
+            return WALKING_COST
         return 0.2 if isinstance(self.trees, sklearn_trees.Histogram) else 1
 
     def reading_cost(self) -> float | None:
-        return self.trees.cost() if self.trees else None
+        return self.trees.cost() if self.trees else READING_COST if self.layered else None
 
     def forest(self, names: Sequence[Hashable], link: bool) -> Forest:
         if self.trees is None:
@@ -98,6 +105,16 @@ class Estimator(Adapter):
         if own_link is None and (link or hasattr(self.model, "_loss")):
             raise Unreadable(f"{type(self.model).__name__} has no link that feffects knows")
         return self.trees.read(names, None if link or own_link is None else own_link.inverse)
+
+    def network(self, names: Sequence[Hashable], link: bool) -> Network:
+        if not self.layered:
+            return super().network(names, link)
+        require_stock(self.model, "sklearn")
+        if self.model.n_features_in_ != len(names):
+            raise Unreadable(OTHER_COLUMNS)
+        own_link = self._link()
+        inverse = None if link or own_link is None else own_link.inverse
+        return sklearn_layers.read(self.model, self.kinds, inverse)
 
     def _link(self) -> links.Link | None:
         model = self.model

@@ -1,6 +1,6 @@
 """Reading scikit-learn's trees, forests and both kinds of gradient boosting."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,9 +9,9 @@ import numpy as np
 from feffects.models.libraries import tables
 from feffects.models.libraries.assembly import OTHER_COLUMNS, CategorySplits, assemble, owners
 from feffects.models.libraries.base import locate
-from feffects.models.trees.forest import Forest, Unreadable
+from feffects.models.replica import InverseLink, Unreadable
+from feffects.models.trees.forest import Forest
 
-InverseLink = Callable[[np.ndarray], np.ndarray] | None
 BITSET, HASH = 1, 2  # kinds of categorical split
 
 

@@ -1,7 +1,7 @@
 """torch modules that map a (row, column) tensor to a tensor."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from threading import Lock
@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from feffects.models.libraries import tables
+from feffects.models.layers.network import READING_COST, WALKING_COST, Network
+from feffects.models.libraries import tables, torch_layers
 from feffects.models.libraries.base import Adapter, Predictor, unfitted
 
 # Calls in progress for each submodule that is to go back to training mode, by its id.
@@ -28,8 +29,22 @@ def adapt(model: Any) -> Adapter:
 
 
 class Module(Adapter):
+    engine = "layers"
+
     def response(self) -> Predictor:
         return Predictor(self._predict, jacobian=self._jacobian)
+
+    def walking_cost(self) -> float:
+        return WALKING_COST
+
+    def reading_cost(self) -> float | None:
+        return READING_COST if torch_layers.is_stack(self.model) else None
+
+    def network(self, names: Sequence[Hashable], link: bool) -> Network:
+        return torch_layers.read(self.model, self._matrix)
+
+    def _matrix(self, table: Any) -> np.ndarray:
+        return self._tensor(table).numpy()
 
     def _predict(self, table: Any) -> np.ndarray:
         import torch

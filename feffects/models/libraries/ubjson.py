@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from feffects.models.trees.forest import Unreadable
+from feffects.models.replica import Unreadable
 
 # Type markers, as formats that both struct and NumPy understand.
 _FORMATS = dict(zip(b"iUIlLdD", (">b", ">B", ">h", ">i", ">q", ">f", ">d"), strict=True))

@@ -19,7 +19,8 @@ from feffects.models.libraries.assembly import (
     starts,
 )
 from feffects.models.libraries.base import Adapter, Predictor, overridden, require_stock, unfitted
-from feffects.models.trees.forest import Forest, Unreadable
+from feffects.models.replica import Unreadable
+from feffects.models.trees.forest import Forest
 
 LINKS = {
     objective: link

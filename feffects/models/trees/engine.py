@@ -9,30 +9,30 @@ import numpy as np
 from feffects.data.rows import Rows
 from feffects.data.table import Table
 from feffects.models.coalitions import Scheme
-from feffects.models.engine import Engine, Explainer, is_single_precision
-from feffects.models.model import Model, checked
+from feffects.models.engine import Explainer
+from feffects.models.model import Model
+from feffects.models.replica import Unreadable, unless_broken
+from feffects.models.stand_in import BLENDED_ROWS, StandIn, settings_table
 from feffects.models.sweep import Picks, Sweep, Sweeper
 from feffects.models.trees import sums
-from feffects.models.trees.forest import Unreadable
 from feffects.models.trees.walker import Walker
 from feffects.parallel import spans, thread_map
 
 _VALUES_PER_BLOCK = 2**22
 _ROWS_PER_BLOCK = 2**15
-_PROBES = 128
 _BLENDS_PER_CALL = 2**16
-_BLENDED_ROWS = 256
 # Past this many nodes in a tree, walking it is faster than going through its leaves in words.
 _LARGEST_BLENDED_TREE = 1024
 
 
-class TreeEngine(Engine):
+class TreeEngine(StandIn):
     name = "trees"
+    probes = 128
 
     def __init__(self, model: Model, header: Table, threads: int) -> None:
         super().__init__(model, header, threads=1)  # The threads are inside each block.
-        with _unless_broken():
-            self.forest = model.adapter.forest(header.names, model.on_link)
+        with unless_broken():
+            self.replica = self.forest = model.adapter.forest(header.names, model.on_link)
         if not len(self.forest.roots):
             raise Unreadable("it has no trees")
         self.walker = Walker(self.forest, threads)
@@ -46,7 +46,8 @@ class TreeEngine(Engine):
         return int(np.clip(rows, 64, self.batch_rows))
 
     def sweeper(self, sweeps: Sequence[Sweep]) -> Sweeper:
-        if not sweeps or len(sweeps[0].axes) > 1 or max(map(len, sweeps)) > self.batch_rows:
+        curved = (len(s.axes) == 1 and s.shared and len(s) <= self.batch_rows for s in sweeps)
+        if not (sweeps and all(curved)):
             return super().sweeper(sweeps)
         return partial(self._curves, sweeps)
 
@@ -96,15 +97,12 @@ class TreeEngine(Engine):
             return scheme.combine(others, self._respond(raw))
 
         with self._encoded(table, background) as both:
-            for rows in spans(n_rows, min(16 * _BLENDS_PER_CALL // scheme.size, _BLENDED_ROWS)):
+            for rows in spans(n_rows, min(16 * _BLENDS_PER_CALL // scheme.size, BLENDED_ROWS)):
                 size = _BLENDS_PER_CALL // (scheme.size * (rows.stop - rows.start))
                 size = min(size, -(-len(background) // self.walker.threads))
                 work, tasks = partial(combined, both, rows), spans(len(background), size)
                 parts.append(reduce(np.add, thread_map(work, tasks, self.walker.threads)))
         return np.concatenate(parts)
-
-    def _mixing_rows(self, blends_per_row: int) -> int:
-        return max(super()._mixing_rows(blends_per_row), _BLENDED_ROWS)
 
     def _call(self, table: Table) -> np.ndarray:
         with self._encoded(table, table.take(slice(0, 1))) as both:
@@ -112,14 +110,9 @@ class TreeEngine(Engine):
         return self._respond(raw)
 
     def _curves(self, sweeps: Sequence[Sweep], table: Table, picks: Picks) -> Iterator[np.ndarray]:
-        # The preprocessing is column by column, so one short table holds every feature's points.
-        lengths = list(map(len, sweeps))
-        steps = np.arange(max(lengths))
-        changes: dict[int, Table] = {}
-        for sweep in sweeps:
-            changes |= sweep.changes(steps % len(sweep))
-        with self._encoded(table, table.edited(np.zeros_like(steps), changes)) as both:
-            passes = self.walker.passes(list(changes), lengths, both[:, len(table) :])
+        lengths, columns = list(map(len, sweeps)), [sweep.axes[0].column for sweep in sweeps]
+        with self._encoded(table, settings_table(table, sweeps)) as both:
+            passes = self.walker.passes(columns, lengths, both[:, len(table) :])
             curves = self.walker.curves(both[:, : len(table)], passes, picks)
         for stop, length, picked in zip(np.cumsum(lengths), lengths, picks, strict=True):
             if picked is None:
@@ -129,10 +122,8 @@ class TreeEngine(Engine):
                 values = self._respond(curves.reshape(-1, curves.shape[2]).take(places, axis=0))
                 yield np.where(picked[..., None] < 0, 0, values).swapaxes(0, 1)
 
-    def _respond(self, raw: np.ndarray) -> np.ndarray:
-        link = self.forest.inverse_link
-        with _unless_broken():
-            return self.model.outputs.pick(raw if link is None else checked(link(raw), "its link"))
+    def _raw(self, encoded: np.ndarray) -> np.ndarray:
+        return self.walker.predict(encoded.T)
 
     @contextmanager
     def _encoded(self, table: Table, others: Table) -> Iterator[np.ndarray]:
@@ -141,38 +132,9 @@ class TreeEngine(Engine):
         The check comes last because a library's threads spin for a while after it has predicted.
         """
         both = table.stack([others])
-        with _unless_broken():
+        with unless_broken():
             encoded = self.forest.encode(both.native).T
         yield encoded
-        self._check(both, encoded, len(table))
-
-    def _check(self, both: Table, encoded: np.ndarray, n_rows: int) -> None:
-        """Probe with each column's extremes and missing values, and with blends of the two tables.
-
-        Blending after encoding also tests that each column is encoded on its own.
-        """
-        generator = np.random.default_rng(0)
         lowest = np.where(np.isnan(encoded), np.inf, encoded).argmin(axis=1)
-        odd = np.union1d(encoded.argmax(axis=1), lowest)[:_PROBES]  # The greatest is any NaN.
-        rows = np.append(odd, generator.integers(n_rows, size=_PROBES))
-        partners = n_rows + np.resize(generator.permutation(len(both) - n_rows), len(rows))
-        own = generator.random((len(rows), self.n_columns)) < 0.5
-        own[: len(odd)] = True
-        with _unless_broken():
-            expected = super()._call(both.blend(rows, partners, own))
-        probes = np.where(own.T[self.walker.source], encoded[:, rows], encoded[:, partners])
-        found = self._respond(self.walker.predict(probes))
-        tolerance = (1e-5 if is_single_precision(expected) else 1e-10) * abs(expected).max()
-        if found.shape != expected.shape or not (abs(found - expected) <= tolerance).all():
-            raise Unreadable("its trees, as read, do not give its own predictions")
-
-
-@contextmanager
-def _unless_broken() -> Iterator[None]:
-    """Leave any fault to prediction, which either has none or reports it in the user's terms."""
-    try:
-        yield
-    except Unreadable:
-        raise
-    except Exception as error:
-        raise Unreadable(f"{type(error).__name__}: {error}") from error
+        extremes = np.union1d(encoded.argmax(axis=1), lowest)  # The greatest is any NaN.
+        self._check(both, encoded.T, len(table), extremes[: self.probes])

@@ -1,19 +1,15 @@
 """One flat description of any library's tree ensemble."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-
-class Unreadable(Exception):
-    """The tree engine cannot stand in for this model. The message says why."""
+from feffects.models.replica import Replica
 
 
-@dataclass(frozen=True)
-class Forest:
-    """Trees as arrays over all their nodes, and the way from a user's table to their input.
+@dataclass(frozen=True, kw_only=True)
+class Forest(Replica):
+    """Trees as arrays over all their nodes. `encode` gives float64.
 
     A prediction is ``inverse_link(base + sum of the leaves reached by encode(table))``.
 
@@ -33,8 +29,3 @@ class Forest:
     subsets: np.ndarray  # bool
     value: np.ndarray  # float64 (node, outputs per leaf), with every scaling applied
     base: np.ndarray  # float64 per raw output
-    # Acts on the last axis and keeps its length. None where the output is the sum itself.
-    inverse_link: Callable[[np.ndarray], np.ndarray] | None
-    # From the container that the model takes to float64 (row, encoded column).
-    encode: Callable[[Any], np.ndarray]
-    source: np.ndarray  # int32 per encoded column: the one column of X that it is a function of

@@ -98,7 +98,6 @@ def test_links_of_linear_models(model, y, quantity, inverse):
 def test_models_without_a_link():
     for model in (np.sum, lm.LinearRegression().fit(X, zoo.target())):
         assert adapt(model).link() is None
-        assert adapt(model).reading_cost() is None
 
 
 def test_decision_function_stands_in_for_probabilities():

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 from feffects.models.libraries import adapt
-from feffects.models.trees.forest import Unreadable
+from feffects.models.replica import Unreadable
 from tests.models import zoo
 from tests.models.zoo import READABLE, UNREADABLE
 

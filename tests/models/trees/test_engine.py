@@ -1,5 +1,8 @@
 """The tree engine against prediction, on every kind of model that it reads or refuses."""
 
+import tracemalloc
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,24 +16,10 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import feffects as fe
 from feffects.models.libraries import adapt
+from tests.models.engines import assert_agrees
 from tests.models.zoo import READABLE, UNREADABLE
 
-COMPARED = ["mean", "ice", "shap", "missing", "se", "importance"]
-
-
-def assert_engines_agree(function, model, X, *args, **options):
-    trees = function(model, X, *args, engine="trees", **options)
-    predicted = function(model, X, *args, engine="predict", **options)
-    adapter = adapt(model)
-    predictor = adapter.link() if options.get("scale") == "link" else adapter.response()
-    output = np.asarray(predictor.call(X.copy()))
-    tolerance = (1e-5 if output.dtype == np.float32 else 1e-9) * abs(output).max()
-    for name in predicted.children:
-        found, expected = trees[name], predicted[name]
-        assert (found.attrs["engine"], expected.attrs["engine"]) == ("trees", "predict")
-        assert set(found.variables) == set(expected.variables)
-        for variable in set(COMPARED) & set(expected.data_vars):
-            np.testing.assert_allclose(found[variable], expected[variable], rtol=0, atol=tolerance)
+assert_engines_agree = partial(assert_agrees, "trees")
 
 
 @pytest.mark.parametrize("name", READABLE)
@@ -76,6 +65,19 @@ def test_a_model_that_departs_from_its_trees_is_caught_by_the_probes(function):
 def test_slopes(function):
     X, y = data()
     assert_engines_agree(function, LGBMRegressor(n_estimators=30, verbose=-1).fit(X, y), X)
+
+
+@pytest.mark.parametrize("limits", [None, (-0.3, 0.3)])
+def test_points_that_are_each_rows_own_take_no_memory_for_the_other_rows(limits):
+    X, y = data(6000)
+    model = LGBMRegressor(n_estimators=5, verbose=-1).fit(X, y)
+    options = {"derivative": "central", "limits": limits, "merge": None}
+    assert_engines_agree(fe.rhale, model, X, ["x0", "x1"], **options)
+    tracemalloc.start()
+    fe.rhale(model, X, "x0", engine="trees", **options)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 40e6
 
 
 def test_more_points_than_fit_in_a_word():

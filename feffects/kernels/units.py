@@ -1,0 +1,187 @@
+"""The units of a dense network, as arrays (prediction, unit), before and after activation.
+
+`sums` are the rows' first-layer sums, `X` their encoded values, and `weights` the first layer's.
+"""
+
+from math import comb, perm
+
+import numpy as np
+
+from feffects.kernels.compiler import helper, loose_kernel
+
+# Padé's approximation of exp(2 z) is p(z) / p(-z), so tanh(z) is p's odd part over its even part.
+_PADE = [comb(11, k) / perm(22, k) * 2**k for k in range(12)]
+_ODD_AND_EVEN = tuple(zip(_PADE[::-2], _PADE[-2::-2], strict=True))
+
+
+@helper
+def _add(units: np.ndarray, at: int, amount: float, weights: np.ndarray, source: int) -> None:
+    for unit in range(units.shape[1]):
+        units[at, unit] += amount * weights[source, unit]
+
+
+@helper
+def _copy(units: np.ndarray, at: int, others: np.ndarray, source: int) -> None:
+    for unit in range(units.shape[1]):
+        units[at, unit] = others[source, unit]
+
+
+@helper
+def _bend(line: np.ndarray, level: float, slope: float, weights: np.ndarray, source: int) -> None:
+    for unit in range(line.shape[1]):
+        weight = weights[source, unit]
+        line[0, unit] += level * weight
+        line[1, unit] += slope * weight
+
+
+@loose_kernel
+def summed(X: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    """Add ``X @ weights``, which NumPy would do on threads that then spin in the way of ours."""
+    for row in range(len(X)):
+        for column in range(X.shape[1]):
+            if X[row, column]:
+                _add(sums, row, X[row, column], weights, column)
+
+
+@loose_kernel
+def swept(
+    sums: np.ndarray,
+    X: np.ndarray,
+    weights: np.ndarray,
+    amounts: np.ndarray,
+    terms: np.ndarray,
+    rows: np.ndarray,
+    settings: np.ndarray,
+    rest: np.ndarray,
+    units: np.ndarray,
+) -> None:
+    """First-layer sums of rows that lose the columns in `X` and gain a setting instead.
+
+    A setting adds its amount of its own row of `terms`, or of the only one.
+    """
+    for at in range(len(rows)):
+        row, setting = np.uint64(rows[at]), np.uint64(settings[at])
+        if at == 0 or rows[at] != rows[at - 1]:
+            _copy(rest, 0, sums, row)
+            for column in range(X.shape[1]):
+                if X[row, column]:
+                    _add(rest, 0, -X[row, column], weights, column)
+        amount, term = amounts[setting], min(setting, np.uint64(len(terms) - 1))
+        for unit in range(units.shape[1]):
+            units[at, unit] = rest[0, unit] + amount * terms[term, unit]
+
+
+@loose_kernel
+def traced(
+    sums: np.ndarray,
+    x: np.ndarray,
+    weights: np.ndarray,
+    points: np.ndarray,
+    second: np.ndarray,
+    lists: np.ndarray,
+    line: np.ndarray,
+    units: np.ndarray,
+) -> None:
+    """Second-layer sums after ReLU, less the bias, of each row with `x` at ascending `points`.
+
+    They lie on a straight line, which bends only where a unit of the first layer turns on or off.
+    So each row of `second` is used at most twice for a row, and not at each point.
+    """
+    n_points, first, following = len(points), lists[0], lists[1]
+    for row in range(len(sums)):
+        line[:] = 0
+        first[:n_points] = -1
+        for unit in range(len(weights)):
+            slope = weights[unit]
+            level = sums[row, unit] - x[row] * slope
+            on = level + points[0] * slope > 0
+            if on:
+                _bend(line, level, slope, second, unit)
+            if on != (level + points[-1] * slope > 0):
+                turn, passed = -level / slope, 0
+                for point in range(n_points - 1):
+                    passed += points[point] <= turn
+                following[unit], first[passed] = first[passed], unit
+        for point in range(n_points):
+            turning = first[point]
+            while turning >= 0:
+                turned = np.uint64(turning)
+                slope = weights[turned]
+                level = sums[row, turned] - x[row] * slope
+                _bend(line, level if slope > 0 else -level, abs(slope), second, turned)
+                turning = following[turned]
+            at, value = np.uint64(row * n_points + point), points[point]
+            for other in range(units.shape[1]):
+                units[at, other] = line[0, other] + value * line[1, other]
+
+
+@loose_kernel
+def blended(
+    sums: np.ndarray,
+    X: np.ndarray,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    rows: np.ndarray,
+    others: np.ndarray,
+    own: np.ndarray,
+    units: np.ndarray,
+) -> None:
+    """First-layer sums of blends, each reached from the one before if that is of the same rows.
+
+    Column j of the user's table is encoded in the columns from `starts[j]` of `X`.
+    """
+    n_columns = own.shape[1]
+    for at in range(len(rows)):
+        row, other = np.uint64(rows[at]), np.uint64(others[at])
+        follows = at > 0 and rows[at] == rows[at - 1] and others[at] == others[at - 1]
+        from_row = not follows and 2 * own[at].sum() > n_columns
+        if follows:
+            _copy(units, at, units, at - 1)
+        else:
+            _copy(units, at, sums, row if from_row else other)
+        for j in range(n_columns):
+            if own[at, j] != (own[at - 1, j] if follows else from_row):
+                for column in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
+                    gain = X[row, column] - X[other, column]
+                    if gain:
+                        _add(units, at, gain if own[at, j] else -gain, weights, column)
+
+
+@loose_kernel
+def relu(units: np.ndarray, bias: np.ndarray) -> None:
+    zero = units.dtype.type(0)
+    for at in range(len(units)):
+        for unit in range(len(bias)):
+            units[at, unit] = max(units[at, unit] + bias[unit], zero)
+
+
+@loose_kernel
+def tanh(units: np.ndarray, bias: np.ndarray) -> None:
+    """To within a few roundings. Unlike the library's function, this arithmetic vectorises."""
+    real = units.dtype.type
+    for at in range(len(units)):
+        # Take tanh(z / 4) and double the argument twice, in short passes that overlap well.
+        for unit in range(len(bias)):
+            z = min(max(units[at, unit] + bias[unit], real(-20)), real(20))  # Beyond, it is 1.
+            units[at, unit] = z * real(0.25)
+        for unit in range(len(bias)):
+            z, top, bottom = units[at, unit], real(0), real(0)
+            for odd, even in _ODD_AND_EVEN:
+                top, bottom = top * (z * z) + real(odd), bottom * (z * z) + real(even)
+            units[at, unit] = top * z / bottom
+        for unit in range(len(bias)):
+            top, bottom = units[at, unit], real(1)
+            for _ in range(2):
+                top, bottom = real(2) * top * bottom, top * top + bottom * bottom
+            units[at, unit] = top / bottom
+
+
+@loose_kernel
+def read_out(units: np.ndarray, weights: np.ndarray, bias: np.ndarray, raw: np.ndarray) -> None:
+    """The last layer, whose `weights` are (output, unit)."""
+    for at in range(len(units)):
+        for output in range(len(bias)):
+            total = units.dtype.type(0)
+            for unit in range(units.shape[1]):
+                total += units[at, unit] * weights[output, unit]
+            raw[at, output] = total + bias[output]

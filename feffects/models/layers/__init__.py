@@ -1,0 +1,1 @@
+"""The engine that answers from the weights of a linear model or a dense network."""

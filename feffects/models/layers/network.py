@@ -1,0 +1,64 @@
+"""One description of any library's linear model or dense network."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from feffects.models.replica import InverseLink, Replica, Unreadable
+
+# For adapters: see `Adapter.reading_cost` and `Adapter.walking_cost`.
+READING_COST, WALKING_COST = 1000.0, 0.5
+
+
+class Affine(NamedTuple):
+    weights: np.ndarray  # (input, unit)
+    bias: np.ndarray
+
+    def then(self, other: "Affine") -> "Affine":
+        return Affine(self.weights @ other.weights, self.bias @ other.weights + other.bias)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Network(Replica):
+    """Affine layers, with "relu" or "tanh" between each two. A linear model has one layer."""
+
+    layers: tuple[Affine, ...]  # In float64, whatever the model's own precision.
+    activations: tuple[str, ...]
+    single: bool  # Whether the model keeps its weights in float32.
+
+    @classmethod
+    def of(
+        cls, steps: Iterable[Affine | str], encode: Callable[[Any], Any], link: InverseLink
+    ) -> "Network":
+        """From affine maps and the activations "relu", "tanh", "logistic" and "identity"."""
+        layers: list[Affine] = []
+        activations: list[str] = []
+        single, follows_logistic = True, False
+        for step in steps:
+            is_open = len(layers) > len(activations)
+            if isinstance(step, Affine):
+                single &= step.weights.dtype == np.float32
+                weights, bias = (np.asarray(part, np.float64) for part in step)
+                if follows_logistic:
+                    weights, bias = weights / 2, bias + weights.sum(axis=0) / 2
+                step, follows_logistic = Affine(weights, bias), False
+                layers.append(layers.pop().then(step) if is_open else step)
+            elif step != "identity":
+                if not is_open:
+                    raise Unreadable("an activation does not follow a linear layer")
+                # The logistic function is (1 + tanh(z / 2)) / 2.
+                if follows_logistic := step == "logistic":
+                    layers[-1] = Affine(layers[-1].weights / 2, layers[-1].bias / 2)
+                activations.append("tanh" if follows_logistic else step)
+        if len(layers) == len(activations):
+            raise Unreadable("it does not end in a linear layer")
+        return cls(
+            layers=tuple(layers),
+            activations=tuple(activations),
+            single=single,
+            encode=encode,
+            source=np.arange(len(layers[0].weights), dtype=np.int32),
+            inverse_link=link,
+        )
