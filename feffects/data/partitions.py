@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 from uuid import uuid4
 
+import cloudpickle
 import dask
 import numpy as np
 import pandas as pd
@@ -75,10 +76,25 @@ class LazySource(Source):
         return [dask.delayed(_apply)(shared, *part, *own) for part, own in pairs if own is not None]
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Work:
     function: Callable[..., Any]
     groups: pd.Index | None
+    pickled: bytes | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle once, before any of it runs.
+
+        A worker passes its copy on while running it. Pickling what is changing can fail, and Dask
+        then waits for ever.
+        """
+        self.pickled = self.pickled or cloudpickle.dumps((self.function, self.groups))
+        return _unpickled, (self.pickled,)
+
+
+def _unpickled(pickled: bytes) -> _Work:
+    function, groups = cloudpickle.loads(pickled)
+    return _Work(function, groups, pickled)
 
 
 def _apply(work: _Work, piece: Any, start: int, weights: Any, labels: Any, *more: Any) -> Any:

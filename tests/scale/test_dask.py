@@ -4,6 +4,7 @@ import os
 from functools import partial
 from itertools import pairwise
 
+import cloudpickle
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -89,6 +90,35 @@ def test_a_data_frame_with_lazy_weights_and_groups(cluster, function):
         options["background"] = 5
     found = function(model, partitioned(X), weights=da.from_array(weights, 250), **options)
     assert_same(found, function(model, X, weights=weights, **options))
+
+
+class Busy:
+    """A model that cannot be pickled once it has been used, as none safely can while in use."""
+
+    used = False
+
+    def predict(self, X):
+        self.used = len(X) > 1  # One row is predicted before any work is sent.
+        return X[:, 0] * X[:, 1]
+
+    def __getstate__(self):
+        assert not self.used
+        return {}
+
+
+@pytest.mark.parametrize("function", [fe.pdp, fe.ale, fe.shapdp])
+def test_work_that_has_started_can_still_be_passed_to_another_worker(function):
+    def relaying(graph, keys, **_):
+        for _ in range(2):
+            graph = cloudpickle.loads(cloudpickle.dumps(graph))
+            results = dask.get(graph, keys)
+        return results
+
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    options = {"max_rows": None}
+    with dask.config.set(scheduler=relaying):
+        found = function(Busy(), da.from_array(X, (20, 2)), **options)
+    assert_same(found, function(Busy(), X, **options))
 
 
 @pytest.mark.parametrize("function", METHODS)
