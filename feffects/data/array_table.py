@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from feffects.data.columns import normalise
+from feffects.data.columns import normalise, types_of
 from feffects.data.table import Table
 
 
@@ -28,6 +28,9 @@ class ArrayTable(Table):
 
     def column(self, column: int) -> pd.Index:
         return normalise(np.ascontiguousarray(self.array[:, column]))
+
+    def fine_print(self, column: int) -> np.ndarray | None:
+        return types_of(self.array[:, column]) if self.array.dtype == object else None
 
     def select(self, columns: Sequence[int]) -> Self:
         if len(columns) == 1:

@@ -1,6 +1,5 @@
 """Any column as one of three things: plain numbers, times, or a categorical."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -102,11 +101,6 @@ def level_codes(column: pd.Index, levels: pd.Index) -> np.ndarray:
     return levels.get_indexer(column)
 
 
-def fingerprints(columns: Sequence[pd.Index]) -> np.ndarray:
-    """A 64-bit hash of each cell, (row, column). Rows are alike where their sums are."""
-    bits = np.empty((len(columns), len(columns[0])), np.uint64)
-    for j, column in enumerate(columns):
-        values = as_array(column)
-        bits[j] = values.view(np.uint64) if values.itemsize == 8 else values.astype(np.uint64)
-    salts = pd.util.hash_array(np.arange(1, len(columns) + 1))
-    return pd.util.hash_array((bits.T + salts).ravel()).reshape(-1, len(columns))
+def types_of(objects: np.ndarray) -> np.ndarray:
+    """A number for each one's type, which tells None from NaN and 1 from True."""
+    return np.fromiter(map(id, map(type, objects)), np.uint64, len(objects))

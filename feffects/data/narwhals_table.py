@@ -26,6 +26,14 @@ class NarwhalsTable(Table):
     def column(self, column: int) -> pd.Index:
         return normalise_series(self.frame[:, column])
 
+    def fine_print(self, column: int) -> np.ndarray | None:
+        series = self.frame[:, column]
+        if not series.null_count():
+            return None
+        if series.dtype.is_integer():  # As floats, large ones have lost their last digits.
+            return series.fill_null(0).to_numpy()
+        return series.is_null().to_numpy().view(np.uint8)  # A null is not NaN.
+
     def select(self, columns: Sequence[int]) -> Self:
         return type(self)(self.frame[:, list(columns)])
 

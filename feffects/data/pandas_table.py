@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api import types
 
 from feffects.checks import listed
-from feffects.data.columns import normalise
+from feffects.data.columns import normalise, types_of
 from feffects.data.table import Table
 
 
@@ -41,6 +41,13 @@ class PandasTable(Table):
 
     def column(self, column: int) -> pd.Index:
         return normalise(self.arrays[column])
+
+    def fine_print(self, column: int) -> np.ndarray | None:
+        array = self.arrays[column]
+        if isinstance(array, np.ndarray):
+            return types_of(array) if array.dtype == object else None
+        # Beside a missing value, integers come as floats, which lose the last digits of large ones.
+        return array.factorize()[0] if array.dtype.kind in "iu" else None
 
     def select(self, columns: Sequence[int]) -> Self:
         return type(self)([self.arrays[j] for j in columns], self.labels.take(columns), len(self))

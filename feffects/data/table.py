@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from feffects.data.columns import as_array
+
 
 class Table(ABC):
     """Rows by position. Only `edited` and `blend` give tables that a model is free to change.
@@ -30,6 +32,21 @@ class Table(ABC):
     @abstractmethod
     def column(self, column: int) -> pd.Index:
         """The column as `normalise` gives it."""
+
+    @abstractmethod
+    def fine_print(self, column: int) -> np.ndarray | None:
+        """Integers that tell apart any cells that `column` gives alike but a model might not."""
+
+    def fingerprints(self) -> np.ndarray:
+        """A 64-bit hash of each cell, (row, column). Rows are alike where their sums are."""
+        bits = np.empty((len(self.names), len(self)), np.uint64)
+        for j, own in enumerate(bits):
+            values = as_array(self.column(j))
+            own[:] = values.view(np.uint64) if values.itemsize == 8 else values.astype(np.uint64)
+            if (more := self.fine_print(j)) is not None:
+                own += pd.util.hash_array(more)
+        salts = pd.util.hash_array(np.arange(1, len(bits) + 1))
+        return pd.util.hash_array((bits.T + salts).ravel()).reshape(-1, len(bits))
 
     @abstractmethod
     def select(self, columns: Sequence[int]) -> Self: ...

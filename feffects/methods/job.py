@@ -14,7 +14,7 @@ from feffects.data.inputs import find, open_source
 from feffects.data.rows import MemorySource, Source
 from feffects.data.table import Table
 from feffects.methods.options import resolve
-from feffects.models.engine import Engine
+from feffects.models.engine import Engine, Outgrown
 from feffects.models.layers.engine import LayerEngine
 from feffects.models.model import Model, check_is_model
 from feffects.models.outputs import Outputs
@@ -159,17 +159,19 @@ class Job:
         return self._engines[choice]
 
     def attempt(self, work: Callable[[], Result]) -> Result:
-        """Do `work`, and do it all again by prediction if what was read is not the model."""
+        """Do `work`, and start again if the model proves not to be what the engine took it for."""
         try:
             return work()
+        except Outgrown:
+            self._engines.clear()
         except Unreadable as reason:
             if self.options["engine"] != "auto":
                 raise ValueError(
                     f"engine={self.options['engine']!r} cannot stand in for this model: {reason}. "
                     "Use engine='auto' or 'predict'."
                 ) from None
-        self._unreadable = True
-        return work()
+            self._unreadable = True
+        return self.attempt(work)
 
     def progress(self, total: float) -> Progress:
         return Progress(self.name, total, self.options["progress"], self.started)

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from feffects.data.columns import fingerprints
 from feffects.data.rows import Rows
 from feffects.data.table import Table
 from feffects.models.coalitions import Average, Scheme, shapley_scheme
@@ -19,7 +18,12 @@ Explainer = Callable[[Rows], np.ndarray]
 
 _CELLS_PER_BATCH = 2**20
 _BATCHES_PER_BLOCK = 12
+_VALUES_PER_BLOCK = 2**22
 _BLENDS_AT_ONCE = 2**18
+
+
+class Outgrown(Exception):
+    """The model has proved to have too many outputs for the blocks that were planned."""
 
 
 class Engine:
@@ -32,6 +36,7 @@ class Engine:
         self.model = model
         self.threads = threads  # How many blocks of rows may be worked on at once.
         self.n_columns = len(header.names)
+        self.width = model.outputs.count or 1  # Outputs, as far as is known.
         self.rounding = 0.0  # How far predictions may be off by rounding alone, once any are made.
         self.batch_rows = min(header.batch_rows, max(_CELLS_PER_BATCH // self.n_columns, 256))
         # Once glibc has freed a block this large it keeps smaller ones for reuse. Otherwise each
@@ -40,7 +45,7 @@ class Engine:
 
     def block_rows(self, settings: Sequence[int], picks: int | None = None) -> int:
         """How many rows to ask about at once, in sweeps of these lengths."""
-        rows = _BATCHES_PER_BLOCK * self.batch_rows // (picks or max(settings))
+        rows = self._at_once(_BATCHES_PER_BLOCK * self.batch_rows) // (picks or max(settings))
         return max(min(rows, self.batch_rows), 1)
 
     def predict(self, table: Table) -> np.ndarray:
@@ -84,17 +89,21 @@ class Engine:
     def mix(self, table: Table, background: Table, scheme: Scheme) -> np.ndarray:
         """Predict rows blended with each background row, and let `scheme` add up the results."""
         both = table.stack([background])
-        hashes = fingerprints([both.column(j) for j in range(self.n_columns)])
+        hashes = both.fingerprints()
         blender, parts = self._blender(both, len(table)), []
-        for rows in spans(len(table), _BLENDS_AT_ONCE // scheme.size):
+        blends = self._at_once(_BLENDS_AT_ONCE)
+        for rows in spans(len(table), blends // scheme.size):
             size = scheme.size * (rows.stop - rows.start)
             total: np.ndarray | int = 0
-            for others in spans(len(background), _BLENDS_AT_ONCE // size):
+            for others in spans(len(background), blends // size):
                 at = np.arange(others.start, others.stop) + len(table)
                 values = each_blend_once(blender, hashes, rows, at, scheme.members(others))
                 total = total + scheme.combine(others, values)
             parts.append(total)
         return np.concatenate(parts)
+
+    def _at_once(self, predictions: int) -> int:
+        return max(min(predictions, _VALUES_PER_BLOCK // self.width), 1)
 
     def _mixing_rows(self, blends_per_row: int) -> int:
         return max(_BLENDS_AT_ONCE // blends_per_row, 1)
@@ -167,6 +176,9 @@ class Engine:
             except Exception as error:
                 error.add_note(f"Raised while predicting {describe(self._culprit(build, batch))}.")
                 raise
+            width = answers[-1].shape[1]
+            if width > self.width and width * n_rows > 2 * _VALUES_PER_BLOCK:
+                raise Outgrown
             partly_done(len(table) / n_rows)
         return answers[0] if len(answers) == 1 else np.concatenate(answers)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from feffects.data.axis import Discrete
-from feffects.data.columns import as_array, fingerprints
+from feffects.data.columns import as_array
 from feffects.data.table import Table
 from feffects.models.sweep import Sweep
 
@@ -70,7 +70,7 @@ class Repeats:
 
     @cached_property
     def _hashes(self) -> tuple[np.ndarray, np.ndarray]:
-        hashes = fingerprints([self.table.column(j) for j in range(len(self.table.names))])
+        hashes = self.table.fingerprints()
         return hashes, hashes.sum(axis=1)
 
 

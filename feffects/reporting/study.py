@@ -89,7 +89,7 @@ class Study:
         return as_tree(effects.values(), {})
 
     def predicted(self, model: Model) -> np.ndarray:
-        return Engine(model, self.job.header, 1).predict(self.rows.table)
+        return self.job.attempt(lambda: Engine(model, self.job.header, 1).predict(self.rows.table))
 
     def variance_of(self, values: np.ndarray) -> float:
         """Summed over the outputs."""

@@ -6,12 +6,14 @@ import threading
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import dask.array as da
 import numpy as np
 import pytest
 import xarray as xr
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import LinearRegression
 
 import feffects as fe
 from feffects import parallel, progress
@@ -42,6 +44,19 @@ def peak(call):
     _, most = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return most
+
+
+@pytest.mark.parametrize("name", ["pdp", "derpdp", "shapdp", "pdp2d"])
+@pytest.mark.parametrize("read", [False, True])
+def test_blocks_shrink_for_a_model_of_many_outputs(name, read):
+    X, loadings = table(6000 if name == "shapdp" else 4000), np.arange(1200.0).reshape(3, 400)
+    wide = LinearRegression().fit(X, X @ loadings) if read else lambda X: X @ loadings
+    options = {"background": 3} if name == "shapdp" else {"grid": 6}
+    features, results = (0, 1) if name == "pdp2d" else (0,), []
+    function = partial(getattr(fe, name), wide, X, *features, max_rows=None, **options)
+    assert peak(lambda: results.append(function())) < 250e6
+    last = function(output=399)["mean"]
+    np.testing.assert_allclose(results[0]["mean"].sel(output=399), last, rtol=1e-6)
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -32,6 +32,7 @@ class LayerEngine(StandIn):
         if n_inputs > _MOST_INPUTS:  # Such a model is likely to get them as a sparse matrix.
             raise Unreadable(f"it has {n_inputs:,} inputs, past the limit of {_MOST_INPUTS:,}")
         self.batch_rows = min(self.batch_rows, _VALUES_PER_BLOCK // max(n_inputs, n_units))
+        self.width = len(self.network.layers[-1].bias)
         self.inner_threads = threads
         self.checked = False
 

@@ -35,14 +35,14 @@ class TreeEngine(StandIn):
             self.replica = self.forest = model.adapter.forest(header.names, model.on_link)
         if not len(self.forest.roots):
             raise Unreadable("it has no trees")
-        self.walker = Walker(self.forest, threads)
+        self.walker, self.width = Walker(self.forest, threads), len(self.forest.base)
         self.batch_rows = min(_ROWS_PER_BLOCK, _VALUES_PER_BLOCK // max(len(self.forest.source), 1))
         on_path = sums.features_on_path(self.walker)
         self.additive = self.forest.inverse_link is None and on_path <= sums.MAX_FEATURES_ON_PATH
         self.sets_at_once = 256 if self.additive else 8
 
     def block_rows(self, settings: Sequence[int], picks: int | None = None) -> int:
-        rows = _VALUES_PER_BLOCK // (sum(settings) * len(self.forest.base))
+        rows = _VALUES_PER_BLOCK // (sum(settings) * self.width)
         return int(np.clip(rows, 64, self.batch_rows))
 
     def sweeper(self, sweeps: Sequence[Sweep]) -> Sweeper:
