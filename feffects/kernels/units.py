@@ -12,6 +12,7 @@ from feffects.kernels.compiler import helper, loose_kernel
 # Padé's approximation of exp(2 z) is p(z) / p(-z), so tanh(z) is p's odd part over its even part.
 _PADE = [comb(11, k) / perm(22, k) * 2**k for k in range(12)]
 _ODD_AND_EVEN = tuple(zip(_PADE[::-2], _PADE[-2::-2], strict=True))
+_FIRST, _NEXT = 0, 1
 
 
 @helper
@@ -47,28 +48,30 @@ def summed(X: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
 def swept(
     sums: np.ndarray,
     X: np.ndarray,
-    weights: np.ndarray,
-    amounts: np.ndarray,
     terms: np.ndarray,
+    amounts: np.ndarray,
+    term: np.ndarray,
     rows: np.ndarray,
-    settings: np.ndarray,
+    points: np.ndarray,
     rest: np.ndarray,
     units: np.ndarray,
 ) -> None:
-    """First-layer sums of rows that lose the columns in `X` and gain a setting instead.
+    """First-layer sums of rows that lose the columns in `X`, and gain a point on each axis.
 
-    A setting adds its amount of its own row of `terms`, or of the only one.
+    `terms` opens with those columns' weights. `amounts` and `term` (axis, point) say how much of
+    which a point adds.
     """
     for at in range(len(rows)):
-        row, setting = np.uint64(rows[at]), np.uint64(settings[at])
         if at == 0 or rows[at] != rows[at - 1]:
+            row = np.uint64(rows[at])
             _copy(rest, 0, sums, row)
             for column in range(X.shape[1]):
                 if X[row, column]:
-                    _add(rest, 0, -X[row, column], weights, column)
-        amount, term = amounts[setting], min(setting, np.uint64(len(terms) - 1))
-        for unit in range(units.shape[1]):
-            units[at, unit] = rest[0, unit] + amount * terms[term, unit]
+                    _add(rest, 0, -X[row, column], terms, column)
+        _copy(units, at, rest, 0)
+        for axis in range(len(amounts)):
+            point = np.uint64(points[axis, at])
+            _add(units, at, amounts[axis, point], terms, np.uint64(term[axis, point]))
 
 
 @loose_kernel
@@ -85,12 +88,13 @@ def traced(
     """Second-layer sums after ReLU, less the bias, of each row with `x` at ascending `points`.
 
     They lie on a straight line, which bends only where a unit of the first layer turns on or off.
-    So each row of `second` is used at most twice for a row, and not at each point.
+    So each row of `second` is used at most twice for a row, and not at each point. `lists` links
+    the units that turn just before each point, and starts as -1.
     """
-    n_points, first, following = len(points), lists[0], lists[1]
+    n_points = len(points)
     for row in range(len(sums)):
-        line[:] = 0
-        first[:n_points] = -1
+        for unit in range(line.shape[1]):
+            line[0, unit] = line[1, unit] = 0
         for unit in range(len(weights)):
             slope = weights[unit]
             level = sums[row, unit] - x[row] * slope
@@ -101,15 +105,15 @@ def traced(
                 turn, passed = -level / slope, 0
                 for point in range(n_points - 1):
                     passed += points[point] <= turn
-                following[unit], first[passed] = first[passed], unit
+                lists[_NEXT, unit], lists[_FIRST, passed] = lists[_FIRST, passed], unit
         for point in range(n_points):
-            turning = first[point]
+            turning, lists[_FIRST, point] = lists[_FIRST, point], -1
             while turning >= 0:
                 turned = np.uint64(turning)
                 slope = weights[turned]
                 level = sums[row, turned] - x[row] * slope
                 _bend(line, level if slope > 0 else -level, abs(slope), second, turned)
-                turning = following[turned]
+                turning = lists[_NEXT, turned]
             at, value = np.uint64(row * n_points + point), points[point]
             for other in range(units.shape[1]):
                 units[at, other] = line[0, other] + value * line[1, other]
@@ -134,7 +138,10 @@ def blended(
     for at in range(len(rows)):
         row, other = np.uint64(rows[at]), np.uint64(others[at])
         follows = at > 0 and rows[at] == rows[at - 1] and others[at] == others[at - 1]
-        from_row = not follows and 2 * own[at].sum() > n_columns
+        count = 0
+        for j in range(0 if follows else n_columns):
+            count += own[at, j]
+        from_row = 2 * count > n_columns
         if follows:
             _copy(units, at, units, at - 1)
         else:

@@ -90,6 +90,7 @@ class Engine:
         """Predict rows blended with each background row, and let `scheme` add up the results."""
         both = table.stack([background])
         hashes = both.fingerprints()
+        hashes[:, self._ignored()] = 0
         blender, parts = self._blender(both, len(table)), []
         blends = self._at_once(_BLENDS_AT_ONCE)
         for rows in spans(len(table), blends // scheme.size):
@@ -101,6 +102,10 @@ class Engine:
                 total = total + scheme.combine(others, values)
             parts.append(total)
         return np.concatenate(parts)
+
+    def _ignored(self) -> list[int]:
+        """The columns that are known to have no effect."""
+        return []
 
     def _at_once(self, predictions: int) -> int:
         return max(min(predictions, _VALUES_PER_BLOCK // self.width), 1)

@@ -18,11 +18,15 @@ class Unreadable(Exception):
 class Replica:
     """The way from a user's table to a model's own input, and from its raw output back."""
 
-    # From the container that the model takes to floats (row, encoded column).
-    encode: Callable[[Any], np.ndarray]
+    # From the container that the model takes to floats (row, encoded column), perhaps sparse.
+    encode: Callable[[Any], Any]
     source: np.ndarray  # int32 per encoded column: the one column of X that it is a function of
     # Acts on the last axis and keeps its length. None where the raw output is the prediction.
     inverse_link: InverseLink
+
+
+def dense(encoded: Any) -> np.ndarray:
+    return encoded if isinstance(encoded, np.ndarray) else encoded.toarray()
 
 
 @contextmanager

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from feffects.data.table import Table
 from feffects.models.engine import Engine, is_single_precision
 from feffects.models.model import checked
-from feffects.models.replica import Replica, Unreadable, unless_broken
+from feffects.models.replica import Replica, Unreadable, dense, unless_broken
 from feffects.models.sweep import Sweep
 
 BLENDED_ROWS = 256
@@ -31,7 +32,7 @@ class StandIn(Engine, ABC):
         # The background is encoded again for each block.
         return max(super()._mixing_rows(blends_per_row), BLENDED_ROWS)
 
-    def _check(self, both: Table, encoded: np.ndarray, n_rows: int, odd: np.ndarray) -> None:
+    def _check(self, both: Table, encoded: Any, n_rows: int, odd: np.ndarray) -> None:
         """Probe with the `odd` rows, and with blends of the first `n_rows` and the others.
 
         Blending after encoding also tests that each column is encoded on its own.
@@ -43,7 +44,8 @@ class StandIn(Engine, ABC):
         own[: len(odd)] = True
         with unless_broken():
             expected = Engine._call(self, both.blend(rows, partners, own))
-        probes = np.where(own[:, self.replica.source], encoded[rows], encoded[partners])
+        own = own[:, self.replica.source]
+        probes = np.where(own, dense(encoded[rows]), dense(encoded[partners]))
         found = self._respond(self._raw(probes))
         tolerance = (1e-5 if is_single_precision(expected) else 1e-10) * abs(expected).max()
         if found.shape != expected.shape or not (abs(found - expected) <= tolerance).all():

@@ -32,6 +32,14 @@ class Sweep:
     def __len__(self) -> int:
         return self.points.shape[1]
 
+    @property
+    def factors(self) -> list["Sweep"]:
+        """A sweep along each axis, of which this one has every combination."""
+        if len(self.axes) == 1:
+            return [self]
+        points = self.points[0, :: self.run], self.points[1, : self.run]
+        return list(map(Sweep.along, self.axes, points))
+
     @cached_property
     def _values(self) -> dict[int, Table]:
         return {a.column: a.write(points) for a, points in zip(self.axes, self.points, strict=True)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from feffects.models.stand_in import StandIn, settings_table
 from feffects.models.sweep import Picks, Sweep, Sweeper
 from feffects.parallel import thread_map
 
-_VALUES_PER_BLOCK = 2**22
+_INPUTS_PER_BLOCK, _SUMS_PER_BLOCK = 2**24, 2**22
 _MOST_INPUTS = 4096
 _FEWEST_ROWS = 16
 
@@ -29,16 +30,19 @@ class LayerEngine(StandIn):
         with unless_broken():
             self.replica = self.network = model.adapter.network(header.names, model.on_link)
         n_inputs, n_units = self.network.layers[0].weights.shape
-        if n_inputs > _MOST_INPUTS:  # Such a model is likely to get them as a sparse matrix.
+        if n_inputs > _MOST_INPUTS:
             raise Unreadable(f"it has {n_inputs:,} inputs, past the limit of {_MOST_INPUTS:,}")
-        self.batch_rows = min(self.batch_rows, _VALUES_PER_BLOCK // max(n_inputs, n_units))
+        self.batch_rows = min(
+            self.batch_rows, _INPUTS_PER_BLOCK // n_inputs, _SUMS_PER_BLOCK // n_units
+        )
         self.width = len(self.network.layers[-1].bias)
         self.inner_threads = threads
         self.checked = False
 
     def block_rows(self, settings: Sequence[int], picks: int | None = None) -> int:
-        # The settings are encoded again for each block.
-        return max(super().block_rows(settings, picks), _FEWEST_ROWS)
+        # The points are encoded again for each block, and a level may be a column of its own.
+        rows = min(super().block_rows(settings, picks), _INPUTS_PER_BLOCK // (4 * max(settings)))
+        return max(rows, _FEWEST_ROWS)
 
     def sweeper(self, sweeps: Sequence[Sweep]) -> Sweeper:
         return partial(self._curves, sweeps)
@@ -47,16 +51,16 @@ class LayerEngine(StandIn):
         if not sweeps:
             return
         n_rows, repeats = len(table), Repeats(table, share=False)
-        forward, both = self._encoded(table.stack([settings_table(table, sweeps)]), n_rows)
-        sums = forward.sums(both[:n_rows])
+        points = settings_table(table, [each for sweep in sweeps for each in sweep.factors])
+        encoded, deep = self._encoded(table.stack([points]), n_rows), bool(self.network.activations)
         # Where each thread has several features of its own, they need not wait for each other.
-        apart = forward.threads if len(sweeps) >= 2 * forward.threads and forward.deep else 1
-        forward.threads //= apart
+        apart = self.inner_threads if deep and len(sweeps) >= 2 * self.inner_threads else 1
+        forward = Forward(self.network, encoded, n_rows, self.inner_threads // apart)
 
         def curves(sweep: Sweep, picked: np.ndarray | None) -> np.ndarray:
-            swept = partial(forward.swept, both, sums, sweep)
+            swept = partial(forward.swept, sweep)
             if picked is None:
-                alike = repeats.alike(sweep) if forward.deep else None
+                alike = repeats.alike(sweep) if deep else None
                 rows = alike[0] if alike else np.arange(n_rows)
                 values = self._respond(swept(rows, None)).reshape(len(rows), len(sweep), -1)
                 return values.take(alike[1], axis=0) if alike else values
@@ -70,27 +74,20 @@ class LayerEngine(StandIn):
 
         yield from thread_map(lambda task: curves(*task), zip(sweeps, picks, strict=True), apart)
 
-    def _blender(self, table: Table, n_rows: int) -> Blender:
-        forward, both = self._encoded(table, n_rows)
-        blended = partial(forward.blended, both, forward.sums(both))
-        return lambda *blends: self._respond(blended(*blends))
+    def _blender(self, both: Table, n_rows: int) -> Blender:
+        forward = Forward(self.network, self._encoded(both, n_rows), len(both), self.inner_threads)
+        return lambda *blends: self._respond(forward.blended(*blends))
+
+    def _ignored(self) -> list[int]:
+        return [j for j in range(self.n_columns) if not len(self.network.inputs_from(j))]
 
     def _raw(self, encoded: np.ndarray) -> np.ndarray:
-        forward = self._forward(encoded)
-        return forward.predict(forward.inputs(encoded))
+        return Forward(self.network, encoded, len(encoded), 1).unchanged(np.arange(len(encoded)))
 
-    def _encoded(self, both: Table, n_rows: int) -> tuple[Forward, np.ndarray]:
+    def _encoded(self, both: Table, n_rows: int) -> Any:
         with unless_broken():
             encoded = self.network.encode(both.native)
-        forward = self._forward(encoded)
-        inputs = forward.inputs(encoded)
         if not self.checked:  # Unlike trees, weights act on all values alike.
             self._check(both, encoded, n_rows, np.empty(0, np.intp))
             self.checked = True
-        return forward, inputs
-
-    def _forward(self, encoded: np.ndarray) -> Forward:
-        # Hidden layers are twice as fast in float32, where the model itself uses that.
-        single = self.network.single and self.network.activations
-        real = encoded.dtype.type if single else np.float64
-        return Forward(self.network, self.n_columns, real, self.inner_threads)
+        return encoded

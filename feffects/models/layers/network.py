@@ -10,6 +10,7 @@ from feffects.models.replica import InverseLink, Replica, Unreadable
 
 # For adapters: see `Adapter.reading_cost` and `Adapter.walking_cost`.
 READING_COST, WALKING_COST = 1000.0, 0.5
+_LOOSE_ACTIVATION = "an activation comes first, or straight after another"
 
 
 class Affine(NamedTuple):
@@ -27,6 +28,11 @@ class Network(Replica):
     layers: tuple[Affine, ...]  # In float64, whatever the model's own precision.
     activations: tuple[str, ...]
     single: bool  # Whether the model keeps its weights in float32.
+
+    def inputs_from(self, column: int) -> np.ndarray:
+        """The encoded columns through which one column of X acts."""
+        own = np.flatnonzero(self.source == column)
+        return own[self.layers[0].weights[own].any(axis=1)]
 
     @classmethod
     def of(
@@ -47,13 +53,13 @@ class Network(Replica):
                 layers.append(layers.pop().then(step) if is_open else step)
             elif step != "identity":
                 if not is_open:
-                    raise Unreadable("an activation does not follow a linear layer")
+                    raise Unreadable(_LOOSE_ACTIVATION)
                 # The logistic function is (1 + tanh(z / 2)) / 2.
                 if follows_logistic := step == "logistic":
                     layers[-1] = Affine(layers[-1].weights / 2, layers[-1].bias / 2)
                 activations.append("tanh" if follows_logistic else step)
         if len(layers) == len(activations):
-            raise Unreadable("it does not end in a linear layer")
+            raise Unreadable(_LOOSE_ACTIVATION)
         return cls(
             layers=tuple(layers),
             activations=tuple(activations),

@@ -113,8 +113,21 @@ class Estimator(Adapter):
         if self.model.n_features_in_ != len(names):
             raise Unreadable(OTHER_COLUMNS)
         own_link = self._link()
+        if not link and self.kinds & sklearn_layers.LINEAR and not self._ends_in(own_link):
+            raise Unreadable(f"{type(self.model).__name__} has no link that feffects knows")
         inverse = None if link or own_link is None else own_link.inverse
         return sklearn_layers.read(self.model, self.kinds, inverse)
+
+    def _ends_in(self, link: links.Link | None) -> bool:
+        """Whether a linear model only applies this link. Probes cannot tell if it is saturated."""
+        model = self.model
+        if not hasattr(model, "predict_proba"):
+            return link is not None or "_GeneralizedLinearRegressor" not in self.kinds
+        scheme = getattr(model, "multi_class", None)
+        if len(model.classes_) == 2:
+            return link is links.LOGIT and scheme != "multinomial"
+        against_the_rest = scheme == "ovr" or getattr(model, "solver", None) == "liblinear"
+        return link is links.SOFTMAX and not against_the_rest
 
     def _link(self) -> links.Link | None:
         model = self.model

@@ -6,7 +6,7 @@ import numpy as np
 
 from feffects.models.layers.network import Affine, Network
 from feffects.models.libraries import links, tables
-from feffects.models.replica import InverseLink
+from feffects.models.replica import InverseLink, dense
 
 LINEAR = {"LinearModel", "LinearClassifierMixin", "BaseSGDRegressor", "_GeneralizedLinearRegressor"}
 READABLE = LINEAR | {"BaseMultilayerPerceptron"}
@@ -24,6 +24,6 @@ def read(model: Any, kinds: set[str], inverse_link: InverseLink) -> Network:
         layers = map(Affine, model.coefs_, model.intercepts_)
         steps = [step for layer in layers for step in (layer, model.activation)][:-1]
         return Network.of(steps, tables.matrix, _OUTPUT_ACTIVATIONS[model.out_activation_])
-    weights = np.atleast_2d(tables.matrix(model.coef_) if model.coef_.ndim > 1 else model.coef_).T
+    weights = np.atleast_2d(dense(model.coef_)).T
     bias = np.broadcast_to(model.intercept_, weights.shape[1])
     return Network.of([Affine(weights, bias)], tables.matrix, inverse_link)

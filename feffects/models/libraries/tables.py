@@ -77,9 +77,9 @@ def stack(arrays: Sequence[Any], precision: type = np.float64) -> np.ndarray:
     return matrix.T
 
 
-def matrix(table: Any) -> np.ndarray:
-    """A table of numbers in float32 if that is what it holds, and otherwise in float64."""
-    array = table.toarray() if library_of(table) == "scipy" else np.asarray(for_numpy(table))
+def matrix(table: Any) -> Any:
+    """A table of numbers in float32 if it holds those, or else in float64. Sparse stays sparse."""
+    array = table.tocsr() if library_of(table) == "scipy" else np.asarray(for_numpy(table))
     if array.dtype.kind == "O":
         return stack(columns(table))
     return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)

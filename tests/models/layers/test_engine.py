@@ -1,5 +1,6 @@
 """The layer engine against prediction, on every kind of model that it reads or refuses."""
 
+import tracemalloc
 from functools import partial
 
 import dask.array as da
@@ -9,7 +10,8 @@ import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, SGDClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
@@ -111,7 +113,42 @@ def test_the_models_own_refusals_reach_the_user():
         fe.pdp(model, frame.mask(frame > 3.2), "a")
 
 
-def test_a_very_wide_encoding_is_left_sparse():
+@pytest.mark.parametrize(("loss", "classes"), [("log_loss", 3), ("modified_huber", 2)])
+def test_an_unknown_link_is_refused_even_where_every_probe_saturates(loss, classes):
+    X, _ = data(500, 2)
+    model = SGDClassifier(loss, random_state=0).fit(X, np.arange(500) % classes)
+    model.coef_[:], model.intercept_[:] = 0, -1e4
+    model.coef_[0, 0], model.intercept_[0] = 1, 1e4
+    with pytest.raises(ValueError, match="no link that feffects knows"):
+        fe.pdp(model, X, engine="layers")
+
+
+@pytest.mark.parametrize("function", [fe.pdp, fe.derpdp, fe.ale, fe.rhale, fe.shapdp])
+@pytest.mark.parametrize("sizes", [(20, 20), (7, 13, 5)])
+def test_a_feature_that_the_model_ignores_has_no_effect_at_all(function, sizes):
+    X, y = data(1001, 8)
+    model = make_pipeline(make_column_transformer(("passthrough", [0, 1, 2, 3])), mlp(*sizes))
+    model.fit(X, y)[-1].coefs_[0][3] = 0
+    options = {"background": 7} if function is fe.shapdp else {}
+    effects = function(model, X, engine="layers", **options)
+    for name in ("x3", "x4"):
+        assert effects.fe[name]["importance"] == effects.fe[name]["H"] == 0
+
+
+def test_sparse_columns_and_crossed_points_are_never_held_dense():
+    X = np.column_stack([np.arange(6000) % 3000, data(6000, 2)[0]])
+    steps = make_column_transformer((OneHotEncoder(), [0]), remainder="passthrough")
+    model = make_pipeline(steps, Ridge()).fit(X, X[:, 1] - X[:, 2])
+    fe.pdp(model, X[:9], "x1", engine="layers")
+    tracemalloc.start()
+    fe.rhale(model, X, ["x1", "x2"], engine="layers")
+    fe.pdp2d(model, X, "x1", "x2", grid=150, max_rows=20, engine="layers")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 60e6
+
+
+def test_a_very_wide_encoding_is_only_called():
     X = np.column_stack([np.arange(5000), np.arange(5000) % 3])
     model = make_pipeline(OneHotEncoder(), Ridge()).fit(X, X[:, 1])
     assert fe.pdp(model, X, "x1").attrs["engine"] == "predict"
