@@ -85,6 +85,11 @@ def plain(n_rows, n_columns):
     return Function(trivial), synthetic(n_rows, n_columns)[0]
 
 
+def hidden(model, X):
+    """Inside a function, where it cannot be read."""
+    return Function(model.predict), X
+
+
 def network(method):
     """A torch module as it is for us, and wrapped by hand for the peer."""
     torch.manual_seed(0)
@@ -193,6 +198,9 @@ CASES = {
         "`pdp`, MLP, 200 x 200": lambda: pdp_with_effector(*MLP(200, 200)),
         "`pdp`, MLP, xarray, 100,000 x 5, one feature": gridded,
         "`pdp`, MLP, 200,000 x 5, five values a column": few_values,
+        "`pdp`, MLP inside a function, 10,000 x 10": lambda: pdp_with_effector(
+            *hidden(*MLP(10_000, 10))
+        ),
         "`pdp`, torch, 10,000 x 10": lambda: network(fe.pdp),
         "`pdp`, function, 200 x 5, one feature": lambda: pdp_with_effector(*plain(200, 5), "x0"),
         "`pdp`, function, 10,000 x 5": lambda: pdp_with_effector(*plain(10_000, 5)),
@@ -204,9 +212,11 @@ CASES = {
         "`pdp`, the same in polars": lambda: in_polars("linear"),
         "`pdp`, linear Pipeline, 500 rows, a 500-level category": many_levels,
         "`derpdp`, MLP, 10,000 x 10": lambda: derpdp(*MLP(10_000, 10)),
+        "`derpdp`, MLP inside a function, 10,000 x 10": lambda: derpdp(*hidden(*MLP(10_000, 10))),
         "`ale`, function, 1,000,000 x 10": lambda: ale(*plain(1_000_000, 10)),
         "`ale`, function, 200 x 5": lambda: ale(*plain(200, 5)),
         "`ale`, MLP, 10,000 x 10": lambda: ale(*MLP(10_000, 10)),
+        "`ale`, MLP inside a function, 10,000 x 10": lambda: ale(*hidden(*MLP(10_000, 10))),
         "`ale`, MLP, 10,000 x 200": lambda: ale(*MLP(10_000, 200)),
         "`ale`, linear Pipeline, 2 of 30 mixed columns": lambda: ale(
             *in_pipeline("linear", mixed()), FOUR[:2]

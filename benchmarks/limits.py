@@ -3,6 +3,7 @@
 Run with `python -m benchmarks.limits [pattern]`.
 """
 
+import compileall
 import contextlib
 import io
 import os
@@ -22,6 +23,7 @@ import shap
 import xarray as xr
 from lightgbm import LGBMRegressor
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.neural_network import MLPRegressor
 
 import feffects as fe
 from benchmarks import data
@@ -38,6 +40,7 @@ def fresh(code, **environment):
 
 
 def start_up():
+    compileall.compile_dir(fe.__path__[0], quiet=1)  # As pip does when it installs.
     ours, theirs = (
         min(fresh(f"start = now(); import {name}; print(now() - start)") for _ in range(7))
         for name in ("feffects", "xarray")
@@ -46,14 +49,17 @@ def start_up():
     setup = """
 import feffects as fe, numpy as np
 from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.neural_network import MLPRegressor
 X = np.random.default_rng(0).normal(size=(500, 7))
 trees = GradientBoostingClassifier(n_estimators=5).fit(X, X[:, 0] > 0)
+network = MLPRegressor(hidden_layer_sizes=(9, 9), max_iter=1).fit(X, X[:, 0])
 start = now()
 """
     calls = {
         "first `pdp` after installing": "fe.pdp(lambda X: X[:, 0], X)",
         "first `rhale` after installing": "fe.rhale(lambda X: X[:, 0], X)",
         "first `pdp` of a tree model": "fe.pdp(trees, X)",
+        "first `rhale` of an MLP": "fe.rhale(network, X, engine='layers')",
         "compiling every tree kernel": "fe.pdp(lambda X: X[:, 0], X); start = now()\n"
         "fe.pdp(trees, X); fe.shapdp(trees, X, max_rows=9)\n"
         "fe.shapdp(trees, X, scale='link'); fe.interactions(trees, X, scale='link')",
@@ -86,12 +92,17 @@ def memory():
 
 
 def engine_choice():
-    """The worst that choosing does, on the inputs where reading trees pays least."""
+    """The worst that choosing does, on the inputs where reading the model pays least."""
     X, y = data.synthetic(50_000, 9)
     models = {name: data.fitted(name, data.synthetic(10_000, 9))[0] for name in data.TREE_LEARNERS}
     models["a forest of 6 million nodes"] = RandomForestRegressor(
         100, max_features=1, n_jobs=-1
     ).fit(X, y)
+    X, y = X[:10_000], y[:10_000]
+    for sizes in ((100,), (64, 64), (512, 512)):
+        network = MLPRegressor(hidden_layer_sizes=sizes, max_iter=2, random_state=0)
+        models[f"MLP {sizes}"] = network.fit(X, y)
+    models["ridge regression"] = data.LEARNERS["linear"]().fit(X, y)
     for name, model in models.items():
         ratios = {}
         for function, rows, features in [

@@ -35,9 +35,13 @@ def merged_starts(candidates: Moments, edges: np.ndarray, merge: str, min_rows: 
     # Costs this close differ by rounding: in their sum, or in slopes taken by differences.
     tie = width * float((1e-12 * whole.variance + 1e-16 * whole.mean**2).sum())
     starts = np.zeros(len(edges) - 1, bool)
-    search = kernels.merging.optimal if merge == "dp" else kernels.merging.greedy
     state, edges = kernels.plain(candidates.state), kernels.plain(edges)
-    search(state, edges, int(min_rows), float(np.log(whole.count)), tie, starts)
+    given = state, edges, int(min_rows), float(np.log(whole.count)), tie, starts
+    merged = np.zeros_like(state[:1])
+    if merge == "dp":
+        kernels.merging.optimal(*given, merged, np.zeros(len(edges)), np.zeros(len(edges), np.intp))
+    else:
+        kernels.merging.greedy(*given, merged)
     return starts
 
 

@@ -76,6 +76,8 @@ class Moments:
 
     def pooled(self, target: np.ndarray | None = None) -> "Moments":
         """Merge along the first axis: each entry into its `target`, or all into one."""
+        if target is None and len(self.state) == 1:
+            return self[0]
         into = np.zeros(len(self.state), np.int64) if target is None else target
 
         def merged(state: np.ndarray) -> np.ndarray:

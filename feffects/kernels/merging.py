@@ -1,4 +1,7 @@
-"""Merging neighbouring bins. Both kernels mark in `starts` the candidates that open a bin."""
+"""Merging neighbouring bins. Both kernels mark in `starts` the candidates that open a bin.
+
+The arrays after it are scratch space, all zeros: allocating them here would double the compiling.
+"""
 
 import numpy as np
 
@@ -15,6 +18,13 @@ def _cost(state: np.ndarray, at: int, width: float, log_rows: float) -> float:
     return squares / state[at, WEIGHT, 0] * width * (1 + log_rows / state[at, COUNT, 0])
 
 
+@helper
+def _empty(merged: np.ndarray) -> None:
+    for field in range(merged.shape[1]):
+        for lane in range(merged.shape[2]):
+            merged[0, field, lane] = 0
+
+
 @kernel
 def optimal(
     state: np.ndarray,
@@ -23,14 +33,14 @@ def optimal(
     log_rows: float,
     tie: float,
     starts: np.ndarray,
+    merged: np.ndarray,
+    best: np.ndarray,
+    opening: np.ndarray,
 ) -> None:
     """The cheapest partition, by dynamic programming. Each bin pays `tie`, so fewer win ties."""
-    best = np.zeros(len(edges))
-    opening = np.zeros(len(edges), np.int64)
-    merged = np.zeros((1, state.shape[1], state.shape[2]))
     for stop in range(1, len(edges)):
         best[stop] = np.inf
-        merged.fill(0)
+        _empty(merged)
         for start in range(stop - 1, -1, -1):
             join(merged, np.int64(0), state, start)
             if merged[0, COUNT, 0] >= min_rows:
@@ -51,9 +61,9 @@ def greedy(
     log_rows: float,
     tie: float,
     starts: np.ndarray,
+    merged: np.ndarray,
 ) -> None:
     """From left to right, extend the open bin while it is short of rows or no dearer."""
-    merged = np.zeros((1, state.shape[1], state.shape[2]))
     start = 0
     for step in range(len(state)):
         short = merged[0, COUNT, 0] < min_rows
@@ -63,7 +73,7 @@ def greedy(
         if not short and _cost(merged, 0, edges[step + 1] - edges[start], log_rows) > apart + tie:
             start = step
             starts[start] = True
-            merged.fill(0)
+            _empty(merged)
             join(merged, np.int64(0), state, step)
     if merged[0, COUNT, 0] < min_rows:
         starts[start] = False

@@ -36,7 +36,8 @@ def search(kernel, cells, min_rows):
     state = np.zeros((len(cells), fields.N_FIELDS, 1))
     moments.accumulate(state, cell, everything.w, everything.d[:, None], np.empty((n_rows, 0)))
     edges, starts = np.array([cells[0].left, *(c.right for c in cells)]), np.zeros(len(cells), bool)
-    kernel(state, edges, min_rows, np.log(n_rows), 1e-13, starts)
+    tables = [np.zeros(len(edges), kind) for kind in (float, int) if kernel is merging.optimal]
+    kernel(state, edges, min_rows, np.log(n_rows), 1e-13, starts, np.zeros_like(state[:1]), *tables)
     return np.flatnonzero(starts).tolist()
 
 

@@ -14,11 +14,15 @@ _LOOSE_ACTIVATION = "an activation comes first, or straight after another"
 
 
 class Affine(NamedTuple):
-    weights: np.ndarray  # (input, unit)
+    weights: np.ndarray  # (input, unit), or one factor for each unit's own input.
     bias: np.ndarray
 
     def then(self, other: "Affine") -> "Affine":
-        return Affine(self.weights @ other.weights, self.bias @ other.weights + other.bias)
+        if other.weights.ndim == 1:
+            return Affine(self.weights * other.weights, self.bias * other.weights + other.bias)
+        first, second = self.weights, other.weights
+        weights = first @ second if first.ndim == 2 else first[:, None] * second
+        return Affine(weights, self.bias @ second + other.bias)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,10 +50,10 @@ class Network(Replica):
             is_open = len(layers) > len(activations)
             if isinstance(step, Affine):
                 single &= step.weights.dtype == np.float32
-                weights, bias = (np.asarray(part, np.float64) for part in step)
+                step = Affine(*(np.asarray(part, np.float64) for part in step))
                 if follows_logistic:
-                    weights, bias = weights / 2, bias + weights.sum(axis=0) / 2
-                step, follows_logistic = Affine(weights, bias), False
+                    halves = np.full(len(step.weights), 0.5)
+                    step, follows_logistic = Affine(halves, halves).then(step), False
                 layers.append(layers.pop().then(step) if is_open else step)
             elif step != "identity":
                 if not is_open:
@@ -61,7 +65,7 @@ class Network(Replica):
         if len(layers) == len(activations):
             raise Unreadable(_LOOSE_ACTIVATION)
         return cls(
-            layers=tuple(layers),
+            layers=tuple(Affine(w if w.ndim == 2 else np.diag(w), b) for w, b in layers),
             activations=tuple(activations),
             single=single,
             encode=encode,

@@ -13,9 +13,10 @@ from feffects.progress import partly_done
 Fill = Callable[[slice, np.ndarray], None]
 
 _UNITS_PER_TILE = 2**17
+_ROWS_OF_WIDE_TILE = 1024
 _FEWEST_TILES, _MOST_TILES = 3, 32  # In a thread's task.
 # BLAS does a product of up to this many terms on the calling thread. That pays for narrow layers.
-_SMALL_PRODUCT, _FEWEST_IN_PRODUCT = 2**18, 16
+_SMALL_PRODUCT, _FEWEST_IN_PRODUCT = 2**18, 48
 
 
 class Tail:
@@ -33,12 +34,14 @@ class Tail:
         if not hidden:
             fill(slice(0, count), raw)
             return raw
-        runs = max(min(_UNITS_PER_TILE // (max(widths[layer:]) * run), count // run), 1)
+        stride = _SMALL_PRODUCT // max((self.weights[k].size for k in hidden[1:]), default=1)
+        narrow = stride >= _FEWEST_IN_PRODUCT
+        size = _UNITS_PER_TILE // max(widths[layer:]) if narrow else _ROWS_OF_WIDE_TILE
+        runs = max(min(size, count) // run, 1)
         tiles = [slice(own.start * run, own.stop * run) for own in spans(count // run, runs)]
-        largest = max((self.weights[k].size for k in hidden[1:]), default=1)
-        threads, stride = self.threads, min(_SMALL_PRODUCT // largest, runs * run)
-        if _SMALL_PRODUCT // largest < _FEWEST_IN_PRODUCT:  # Leave the cores to BLAS.
-            threads, stride = 1, runs * run
+        runs = -(-count // (run * max(len(tiles), 1))) or 1  # The tiles are nearly equal.
+        # Wide layers leave the cores to BLAS.
+        threads, stride = (self.threads, min(stride, runs * run)) if narrow else (1, runs * run)
 
         def finish_tiles(task: slice) -> None:
             shape = -(-runs * run // stride), stride

@@ -56,7 +56,7 @@ def _step(module: Any) -> Affine | str:
     if kind == "BatchNorm1d" and module.running_var is not None:
         scale = _values(module.weight, 1) / np.sqrt(_values(module.running_var) + module.eps)
         shift = _values(module.bias, 0) - scale * _values(module.running_mean)
-        return Affine(np.diag(scale), shift)
+        return Affine(scale, shift)
     raise Unreadable(f"{type(module).__name__} is not a layer that feffects reads")
 
 

@@ -35,6 +35,8 @@ READABLE = {
     "softmax": lambda: [nn.BatchNorm1d(3), nn.Linear(3, 4), nn.Softmax(1)],
     "ends in relu": lambda: [nn.Linear(3, 4), nn.ReLU()],
     "normed": normed,
+    "normed after": lambda: [nn.Linear(3, 4), nn.Sigmoid(), nn.BatchNorm1d(4), nn.Linear(4, 1)],
+    "normed alone": lambda: [nn.BatchNorm1d(3), nn.BatchNorm1d(3), nn.Tanh(), nn.BatchNorm1d(3)],
     "normed without weights": lambda: normed(affine=False),
 }
 UNREADABLE = {
