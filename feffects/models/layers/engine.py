@@ -17,7 +17,7 @@ from feffects.parallel import thread_map
 
 _INPUTS_PER_BLOCK, _SUMS_PER_BLOCK = 2**24, 2**22
 _MOST_INPUTS = 4096
-_FEWEST_ROWS = 16
+_FEWEST_ROWS, _THREADED_ROWS = 16, 256
 
 
 class LayerEngine(StandIn):
@@ -54,7 +54,8 @@ class LayerEngine(StandIn):
         points = settings_table(table, [each for sweep in sweeps for each in sweep.factors])
         encoded, deep = self._encoded(table.stack([points]), n_rows), bool(self.network.activations)
         # Where each thread has several features of its own, they need not wait for each other.
-        apart = self.inner_threads if deep and len(sweeps) >= 2 * self.inner_threads else 1
+        many = len(sweeps) >= 2 * self.inner_threads and n_rows >= _THREADED_ROWS
+        apart = self.inner_threads if deep and many else 1
         forward = Forward(self.network, encoded, n_rows, self.inner_threads // apart)
 
         def curves(sweep: Sweep, picked: np.ndarray | None) -> np.ndarray:

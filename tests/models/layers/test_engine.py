@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, SGDClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import feffects as fe
 from feffects.models.libraries import adapt
@@ -74,10 +74,11 @@ def test_a_linear_model_has_its_closed_form():
 
 
 @pytest.mark.parametrize("features", [None, ["x2"]])
-def test_sampled_shapley_values_where_rows_share_values(features):
+@pytest.mark.parametrize("rows", [1, 270])
+def test_sampled_shapley_values_where_rows_share_values(features, rows):
     X, y = data(300, 9)
     X[:, 3:] = X[:, 3:].round()
-    agrees(fe.shapdp, mlp(8, 6).fit(X, y), X, features, max_rows=270, background=30)
+    agrees(fe.shapdp, mlp(8, 6).fit(X, y), X, features, max_rows=rows, background=30)
 
 
 def test_many_blocks_with_weights_groups_and_repeated_rows():
@@ -101,6 +102,25 @@ def test_a_far_outlier_does_not_drown_the_rest_of_its_row(function, far):
         return
     expected = function(model, X, "x0", engine="predict", **options)
     xr.testing.assert_allclose(function(model, X, "x0", **options), expected, rtol=0, atol=1e-12)
+
+
+def test_float32_bears_smaller_outliers():
+    X, y = (own.astype(np.float32) for own in data(4000, 3))
+    model = mlp(8, 6, activation="tanh").fit(X, y)
+    X[5, 0] = 3e4
+    found, expected = (fe.pdp(model, X, 0, individual=True, engine=e) for e in ("auto", "predict"))
+    np.testing.assert_allclose(found["ice"], expected["ice"], atol=1e-5)
+
+
+@pytest.mark.parametrize("function", [fe.pdp, fe.ale, fe.shapdp])
+def test_steps_that_work_in_place_change_neither_the_rows_nor_the_result(function):
+    X, y = data(3000)
+    X = 3 * X + 1
+    model = make_pipeline(StandardScaler(), mlp(8, 6)).fit(X, y)
+    before, expected = X.copy(), function(model, X, max_rows=900, engine="predict")
+    model[0].set_params(copy=False)
+    xr.testing.assert_allclose(function(model, X, max_rows=900), expected, atol=1e-7)
+    np.testing.assert_array_equal(X, before)
 
 
 def test_the_models_own_refusals_reach_the_user():
