@@ -46,13 +46,13 @@ class ArrayTable(Table):
     def edited(self, rows: np.ndarray | int, changes: Mapping[int, Self]) -> Self:
         dtype = np.result_type(self.array, *(values.array for values in changes.values()))
         if isinstance(rows, int):
-            edited = np.empty((rows * len(self), self.array.shape[1]), dtype)
-            edited.reshape(rows, *self.array.shape)[:] = self.array
+            edited = np.empty((rows, *self.array.shape), dtype)
+            edited[:] = self.array
         else:
-            edited = np.ascontiguousarray(self.take(rows).array, dtype)
+            edited = np.ascontiguousarray(self.take(rows).array, dtype)[:, None]
         for column, values in changes.items():
-            edited[:, column] = values.array[:, 0]
-        return type(self)(edited)
+            edited[:, :, column] = values.array
+        return type(self)(edited.reshape(-1, self.array.shape[1]))
 
     def cast(self, values: Any) -> Self:
         dtype = self.array.dtype

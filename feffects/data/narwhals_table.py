@@ -9,7 +9,7 @@ import pandas as pd
 
 from feffects.data.columns import categorical, normalise
 from feffects.data.pandas_table import PandasTable
-from feffects.data.table import Table
+from feffects.data.table import Table, each_repeated
 
 
 class NarwhalsTable(Table):
@@ -42,7 +42,7 @@ class NarwhalsTable(Table):
 
     def edited(self, rows: np.ndarray | int, changes: Mapping[int, Self]) -> Self:
         if isinstance(rows, int):
-            rows = np.tile(np.arange(len(self)), rows)
+            rows, changes = np.tile(np.arange(len(self)), rows), each_repeated(changes, len(self))
         replaced = (values.frame[:, 0] for values in changes.values())
         return type(self)(self.frame[rows].with_columns(*replaced))
 

@@ -10,7 +10,7 @@ from pandas.api import types
 
 from feffects.checks import listed
 from feffects.data.columns import normalise, types_of
-from feffects.data.table import Table
+from feffects.data.table import Table, each_repeated
 
 
 class PandasTable(Table):
@@ -58,6 +58,9 @@ class PandasTable(Table):
     def edited(self, rows: np.ndarray | int, changes: Mapping[int, Self]) -> Self:
         repeats = rows if isinstance(rows, int) else 0
         index = np.tile(np.arange(len(self)), repeats) if repeats else rows
+
+        if repeats:
+            changes = each_repeated(changes, len(self))
 
         def copied(array: Any) -> Any:
             plain = repeats and isinstance(array, np.ndarray)

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from feffects.data.columns import as_array
+
+Own = TypeVar("Own", bound="Table")
 
 
 class Table(ABC):
@@ -56,7 +58,10 @@ class Table(ABC):
 
     @abstractmethod
     def edited(self, rows: np.ndarray | int, changes: Mapping[int, Self]) -> Self:
-        """A copy of `rows`, or that many copies of all rows, with some columns replaced."""
+        """A copy of `rows` with some columns replaced, by a value for each row.
+
+        Given a count, that many copies of all the rows, and a value for each copy.
+        """
 
     @abstractmethod
     def cast(self, values: Any) -> Self:
@@ -76,3 +81,7 @@ class Table(ABC):
     @abstractmethod
     def conform(self, other: Any) -> Self:
         """Another of the user's tables, with these columns and dtypes."""
+
+
+def each_repeated(changes: Mapping[int, Own], times: int) -> dict[int, Own]:
+    return {j: own.take(np.arange(len(own)).repeat(times)) for j, own in changes.items()}

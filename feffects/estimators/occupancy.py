@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,23 +15,29 @@ from feffects.parallel import spans, thread_map
 _ROWS_AT_ONCE = 2**16
 
 
-class Measure(NamedTuple):
+@dataclass(frozen=True)
+class Measure:
     """Weights on points."""
 
     points: np.ndarray
     weights: np.ndarray
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        """Of values (point, ...), of which those without weight may be NaN."""
-        used = self.weights > 0
-        weights, values = self.weights[used], values[used]
-        if not len(weights):
+        """Of values (point, output), of which those without weight may be NaN."""
+        used, shares = self._shares
+        if not len(used):
             return np.full(values.shape[1:], np.nan)
-        deviations = (values - values[0]).reshape(len(weights), -1)
-        return values[0] + (weights @ deviations / weights.sum()).reshape(values.shape[1:])
+        values = values.take(used, axis=0)
+        return values[0] + shares.dot(values - values[0])
 
     def sd(self, values: np.ndarray) -> np.ndarray:
         return np.sqrt(self.mean((values - self.mean(values)) ** 2))
+
+    @cached_property
+    def _shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which points have weight, and their shares of it."""
+        used = (self.weights > 0).nonzero()[0]
+        return used, self.weights[used] / self.weights.sum()
 
     def where(self, kept: np.ndarray) -> "Measure":
         return Measure(self.points, self.weights * kept)
@@ -72,6 +77,8 @@ class Occupancy:
         return cls(rows, squared, anchors, int(moments.count.sum()))
 
     def where(self, kept: np.ndarray) -> "Occupancy":
+        if kept.all():
+            return self
         return Occupancy(self.rows.where(kept), self.squared.where(kept), self.anchors, self.count)
 
     def shares(self, axis: Axis) -> np.ndarray:

@@ -8,11 +8,12 @@ from math import comb, perm
 import numpy as np
 
 from feffects.kernels.compiler import helper, loose_kernel
+from feffects.kernels.nodes import ONE, ZERO
 
 # Padé's approximation of exp(2 z) is p(z) / p(-z), so tanh(z) is p's odd part over its even part.
 _PADE = [comb(11, k) / perm(22, k) * 2**k for k in range(12)]
 _ODD_AND_EVEN = tuple(zip(_PADE[::-2], _PADE[-2::-2], strict=True))
-_FIRST, _NEXT = 0, 1
+_FIRST, _NEXT, _ON, _TURNING = 0, 1, 2, 3
 
 
 @helper
@@ -89,29 +90,40 @@ def traced(
 
     They lie on a straight line, which bends only where a unit of the first layer turns on or off.
     So each row of `second` is used at most twice for a row, and not at each point. `lists` links
-    the units that turn just before each point, and starts as -1.
+    the units that turn just before each point, and starts as -1. `sums` is overwritten.
     """
     n_points = len(points)
     for row in range(len(sums)):
+        # List the units without a branch, since each is as likely to be on as off.
+        n_on = n_turning = ZERO
+        for unit in range(len(weights)):
+            level = sums[row, unit] = sums[row, unit] - x[row] * weights[unit]
+            on = level + points[0] * weights[unit] > 0
+            lists[_ON, n_on] = lists[_TURNING, n_turning] = unit
+            n_on += np.uint64(on)
+            n_turning += np.uint64(on != (level + points[-1] * weights[unit] > 0))
         for unit in range(line.shape[1]):
             line[0, unit] = line[1, unit] = 0
-        for unit in range(len(weights)):
-            slope = weights[unit]
-            level = sums[row, unit] - x[row] * slope
-            on = level + points[0] * slope > 0
-            if on:
-                _bend(line, level, slope, second, unit)
-            if on != (level + points[-1] * slope > 0):
-                turn, passed = -level / slope, 0
-                for point in range(n_points - 1):
-                    passed += points[point] <= turn
-                lists[_NEXT, unit], lists[_FIRST, passed] = lists[_FIRST, passed], unit
+        for k in range(0, np.int64(n_on) - 1, 2):
+            a, b = np.uint64(lists[_ON, k]), np.uint64(lists[_ON, k + 1])
+            levels, slopes = (sums[row, a], sums[row, b]), (weights[a], weights[b])
+            for unit in range(line.shape[1]):
+                line[0, unit] += levels[0] * second[a, unit] + levels[1] * second[b, unit]
+                line[1, unit] += slopes[0] * second[a, unit] + slopes[1] * second[b, unit]
+        if n_on & ONE:
+            a = np.uint64(lists[_ON, n_on - ONE])
+            _bend(line, sums[row, a], weights[a], second, a)
+        for k in range(n_turning):
+            a = np.uint64(lists[_TURNING, k])
+            turn, passed = -sums[row, a] / weights[a], 0
+            for point in range(n_points - 1):
+                passed += points[point] <= turn
+            lists[_NEXT, a], lists[_FIRST, passed] = lists[_FIRST, passed], a
         for point in range(n_points):
             turning, lists[_FIRST, point] = lists[_FIRST, point], -1
             while turning >= 0:
                 turned = np.uint64(turning)
-                slope = weights[turned]
-                level = sums[row, turned] - x[row] * slope
+                level, slope = sums[row, turned], weights[turned]
                 _bend(line, level if slope > 0 else -level, abs(slope), second, turned)
                 turning = lists[_NEXT, turned]
             at, value = np.uint64(row * n_points + point), points[point]

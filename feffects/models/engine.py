@@ -135,26 +135,29 @@ class Engine:
         """(pick, row, output). `picks` may have one column for all the rows."""
         n_rows, shape = len(table), (len(picks), len(table))
         needed = None if picks.min() >= 0 else np.flatnonzero(picks >= 0)
-        settings = picks.astype(np.intp).repeat(n_rows) if picks.shape != shape else picks.ravel()
-        if needed is not None:
-            settings = settings[needed]
+        copied = needed is None and picks.shape[1] == 1  # Whole copies are the quickest to make.
+        count = len(picks) * n_rows if needed is None else len(needed)
+
+        def places(batch: slice) -> tuple[np.ndarray, np.ndarray]:
+            """The rows of some of the predictions, and their settings."""
+            at = np.arange(batch.start, batch.stop) if needed is None else needed[batch]
+            pick = at // n_rows
+            return at - pick * n_rows, picks.take(pick if copied else at)
 
         def build(batch: slice) -> Table:
-            rows: np.ndarray | int
-            if needed is not None:
-                rows = needed[batch] % n_rows
-            elif batch.start % n_rows or batch.stop % n_rows:
-                rows = np.arange(batch.start, batch.stop) % n_rows
-            else:  # Whole copies of the table are the quickest to make.
-                rows = (batch.stop - batch.start) // n_rows
-            return table.edited(rows, sweep.changes(settings[batch]))
+            if copied and not (batch.start % n_rows or batch.stop % n_rows):
+                settings = picks[batch.start // n_rows : batch.stop // n_rows, 0]
+                return table.edited(len(settings), sweep.changes(settings))
+            rows, settings = places(batch)
+            return table.edited(rows, sweep.changes(settings))
 
-        if not len(settings):
+        def describe(at: int) -> str:
+            return f"a row with {sweep.describe(places(slice(at, at + 1))[1][0])}"
+
+        if not count:
             return np.zeros((*shape, self.n_outputs(table)))
         unit = n_rows if needed is None and n_rows <= self.batch_rows else 1
-        values = self._predict(
-            build, len(settings), lambda row: f"a row with {sweep.describe(settings[row])}", unit
-        )
+        values = self._predict(build, count, describe, unit)
         if needed is not None:
             values, found = np.zeros((picks.size, values.shape[1])), values
             values[needed] = found

@@ -126,7 +126,7 @@ class Forward:
             rows = slice(at.start // count, at.stop // count)
             sums = np.empty((len(units) // count, len(weights)), self.real)
             starts(rows, sums)
-            lists = np.full((2, max(count, len(weights))), -1)
+            lists = np.full((4, max(count, len(weights))), -1)
             line = np.empty((2, second.shape[1]), self.real)
             kernels.units.traced(sums, x[rows], weights, ascending, second, lists, line, units)
 
