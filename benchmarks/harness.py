@@ -13,6 +13,7 @@ from statistics import median
 from typing import Any
 
 _MOST_RUNS = 15
+_TURNS, _SECONDS_A_SIDE = 5, 6
 
 
 @dataclass
@@ -60,11 +61,23 @@ def measure(call, budget=2.0):
 
 
 def race(case):
-    """Our timing, and the name and timing of the fastest peer."""
+    """Our timing, and the name and timing of the fastest peer.
+
+    The sides take turns and each keeps its best, since a shared machine has slow spells.
+    """
     case.ours()  # Compiles the kernels.
-    ours, timings = measure(case.ours), {}
+    calls = {"feffects": case.ours} | {peer.name: peer.run for peer in case.peers}
+    timings = {}
+    for turn in range(_TURNS):
+        for name, call in calls.items():
+            if turn and turn * timings[name].seconds > _SECONDS_A_SIDE:
+                continue
+            time.sleep(0.15)  # The last side's threads may still be spinning.
+            timing = measure(call, 0.3)
+            first = timings.setdefault(name, timing)
+            first.seconds = min(first.seconds, timing.seconds)
+    ours = timings.pop("feffects")
     for peer in case.peers:
-        timings[peer.name] = measure(peer.run)
         peer.check(ours.result, timings[peer.name].result)
     fastest = min(timings, key=lambda name: timings[name].seconds)
     return ours, fastest, timings[fastest]

@@ -59,7 +59,8 @@ start = now()
         "first `pdp` after installing": "fe.pdp(lambda X: X[:, 0], X)",
         "first `rhale` after installing": "fe.rhale(lambda X: X[:, 0], X)",
         "first `pdp` of a tree model": "fe.pdp(trees, X)",
-        "first `rhale` of an MLP": "fe.rhale(network, X, engine='layers')",
+        "first `pdp` of an MLP": "fe.pdp(network, X)",
+        "first `rhale` of an MLP": "fe.rhale(network, X)",
         "compiling every tree kernel": "fe.pdp(lambda X: X[:, 0], X); start = now()\n"
         "fe.pdp(trees, X); fe.shapdp(trees, X, max_rows=9)\n"
         "fe.shapdp(trees, X, scale='link'); fe.interactions(trees, X, scale='link')",

@@ -11,6 +11,7 @@ from feffects.models.replica import Unreadable, dense
 from feffects.models.sweep import Sweep
 
 _TRACED_POINTS = range(8, 513)
+_FEWEST_TRACED = 32  # Fewer curves do not repay compiling the kernel.
 # A change is added to a row's sums, so a far larger value that it replaces would drown the rest.
 _WIDEST_RATIO: dict[Any, float] = {np.float32: 1e2, np.float64: 1e5}
 
@@ -58,7 +59,9 @@ class Forward:
             return self._changing(changed[axes], counts[axes], *pairs)
 
         bends = len(self.network.activations) > 1 and self.network.activations[0] == "relu"
-        if not (bends and len(changed[-1]) == 1 and counts[-1] in _TRACED_POINTS):
+        n_curves = len(rows) * len(sweep) // counts[-1]
+        pays = counts[-1] in _TRACED_POINTS and n_curves >= _FEWEST_TRACED
+        if not (bends and len(changed[-1]) == 1 and pays):
             return self.tail.finish(each_with_all(slice(None)), len(rows) * len(sweep))
         x, points = np.split(self._columns(changed[-1])[:, 0], [self.n_rows])
         own, weights = x[rows].repeat(len(sweep) // counts[-1]), self.weights[changed[-1][0]]
