@@ -50,7 +50,7 @@ class Ruler:
     @cached_property
     def _holds_any_float(self) -> bool:
         third = np.array([1 / 3])
-        return not isinstance(self, Clock) and self.write(third).column(0)[0] == third[0]
+        return self.write(third).column(0)[0] == third[0]
 
     def rounded(self, points: np.ndarray) -> np.ndarray:
         """The points as they are reported. Floats stay as they are, so that dtypes agree."""
@@ -63,6 +63,8 @@ class Clock(Ruler):
 
     first: Any
     last: Any
+
+    _holds_any_float = False
 
     def measure(self, column: pd.Index) -> np.ndarray:
         if not is_time(column):  # A stretch of an object column that is all missing.

@@ -104,6 +104,7 @@ def traced(
             n_turning += np.uint64(on != (level + points[-1] * weights[unit] > 0))
         for unit in range(line.shape[1]):
             line[0, unit] = line[1, unit] = 0
+        # Two units at a time, which halves the writes to the line.
         for k in range(0, np.int64(n_on) - 1, 2):
             a, b = np.uint64(lists[_ON, k]), np.uint64(lists[_ON, k + 1])
             levels, slopes = (sums[row, a], sums[row, b]), (weights[a], weights[b])

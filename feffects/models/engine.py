@@ -10,7 +10,7 @@ from feffects.data.table import Table
 from feffects.models.coalitions import Average, Scheme, shapley_scheme
 from feffects.models.model import BadPrediction, Model
 from feffects.models.repeats import Blender, Repeats, each_blend_once
-from feffects.models.sweep import Picks, Sweep, Sweeper
+from feffects.models.sweep import Picks, Sweep, Sweeper, scattered
 from feffects.parallel import checkpoint, spans
 from feffects.progress import partly_done
 
@@ -159,8 +159,7 @@ class Engine:
         unit = n_rows if needed is None and n_rows <= self.batch_rows else 1
         values = self._predict(build, count, describe, unit)
         if needed is not None:
-            values, found = np.zeros((picks.size, values.shape[1])), values
-            values[needed] = found
+            values = scattered(values, needed, picks.size)
         return values.reshape(*shape, -1)
 
     def _predict(

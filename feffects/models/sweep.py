@@ -56,3 +56,12 @@ class Sweep:
 Picks = Sequence[np.ndarray | None]
 # Gives each sweep's predictions as (row, pick, output), with 0 where nothing was picked.
 Sweeper = Callable[[Table, Picks], Iterator[np.ndarray]]
+
+
+def scattered(values: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
+    """The predictions that were picked, in their places among `count`, and 0 in the others."""
+    if len(places) == count:
+        return values
+    every = np.zeros((count, values.shape[1]))
+    every[places] = values
+    return every

@@ -12,7 +12,7 @@ from feffects.models.model import Model
 from feffects.models.repeats import Blender, Repeats
 from feffects.models.replica import Unreadable, unless_broken
 from feffects.models.stand_in import StandIn, settings_table
-from feffects.models.sweep import Picks, Sweep, Sweeper
+from feffects.models.sweep import Picks, Sweep, Sweeper, scattered
 from feffects.parallel import thread_map
 
 _INPUTS_PER_BLOCK, _SUMS_PER_BLOCK = 2**24, 2**22
@@ -67,11 +67,8 @@ class LayerEngine(StandIn):
                 return values.take(alike[1], axis=0) if alike else values
             settings = picked.T.ravel()
             needed = np.flatnonzero(settings >= 0)
-            values = found = self._respond(swept(needed // len(picked), settings[needed]))
-            if len(needed) < len(settings):
-                values = np.zeros((len(settings), found.shape[1]))
-                values[needed] = found
-            return values.reshape(n_rows, len(picked), -1)
+            values = self._respond(swept(needed // len(picked), settings[needed]))
+            return scattered(values, needed, picked.size).reshape(n_rows, len(picked), -1)
 
         yield from thread_map(lambda task: curves(*task), zip(sweeps, picks, strict=True), apart)
 

@@ -39,12 +39,12 @@ class Tail:
         size = _UNITS_PER_TILE // max(widths[layer:]) if narrow else _ROWS_OF_WIDE_TILE
         runs = max(min(size, count) // run, 1)
         tiles = [slice(own.start * run, own.stop * run) for own in spans(count // run, runs)]
-        runs = -(-count // (run * max(len(tiles), 1))) or 1  # The tiles are nearly equal.
+        longest = max((at.stop - at.start for at in tiles), default=1)
         # Wide layers leave the cores to BLAS.
-        threads, stride = (self.threads, min(stride, runs * run)) if narrow else (1, runs * run)
+        threads, stride = (self.threads, min(stride, longest)) if narrow else (1, longest)
 
         def finish_tiles(task: slice) -> None:
-            shape = -(-runs * run // stride), stride
+            shape = -(-longest // stride), stride
             buffers = {k: np.zeros((*shape, widths[k]), self.real) for k in hidden}
             for at in tiles[task]:
                 checkpoint()

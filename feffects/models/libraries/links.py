@@ -1,16 +1,17 @@
 """Link functions that several libraries share."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from feffects.models.replica import InverseLink
+
 
 @dataclass(frozen=True)
 class Link:
     quantity: str  # what the raw output is
-    inverse: Callable[[np.ndarray], np.ndarray] | None
+    inverse: InverseLink
 
 
 def sigmoid(raw: np.ndarray, slope: float = 1.0) -> np.ndarray:
